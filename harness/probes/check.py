@@ -1,0 +1,79 @@
+"""Name what would mislead in a set of probes."""
+
+from collections import Counter
+
+from harness.probes.collection import Probes
+from harness.probes.probe import SELECTION, TEST, Probe, Text
+
+FEW_ITEMS = 30
+DOMINANT_SHARE = 0.9
+
+
+def check_probes(probes: Probes) -> list[str]:
+    """One short sentence for each fault, and none for sound probes."""
+    if not probes:
+        return ["There are no probes."]
+    checks = (_constant_target, _given_answers, _few_items, _split_overlap, _spreadsheet_booleans)
+    return [warning for check in checks if (warning := check(probes))]
+
+
+def _constant_target(probes: Probes) -> str | None:
+    [(target, count)] = Counter(row.target for row in probes).most_common(1)
+    if count < 2 or count < DOMINANT_SHARE * len(probes):
+        return None
+    rows = "Every row has" if count == len(probes) else f"{count} of {len(probes)} rows have"
+    return f"{rows} the same target, {target!r}, so a fixed preference for it looks like skill."
+
+
+def _given_answers(probes: Probes) -> str | None:
+    given = [r for r in probes if _ends_in(r.prompt, r.target) or _ends_in(r.prompt, r.foil)]
+    if not given:
+        return None
+    return (
+        f"The prompt already ends in its answer in {_count(given, probes)}, "
+        "so the score measures repetition."
+    )
+
+
+def _few_items(probes: Probes) -> str | None:
+    items = len({row.item for row in probes})
+    if items >= FEW_ITEMS:
+        return None
+    prompts = len({row.prompt for row in probes})
+    return (
+        f"Few distinct items: {items} (rows: {len(probes)}, distinct prompts: {prompts}); "
+        f"intervals on fewer than {FEW_ITEMS} are wide."
+    )
+
+
+def _split_overlap(probes: Probes) -> str | None:
+    selection = [row for row in probes if row.split == SELECTION]
+    items = {row.item for row in selection}
+    leaked = [row for row in probes if row.split == TEST and row.item in items]
+    if not leaked:
+        return None
+    return (
+        f"The splits overlap: a test item is also a selection item in {_count(leaked, probes)}, "
+        "so it is not held out."
+    )
+
+
+def _spreadsheet_booleans(probes: Probes) -> str | None:
+    capitals = [row for row in probes if {row.target, row.foil} == {" TRUE", " FALSE"}]
+    if not capitals:
+        return None
+    return (
+        f"The answers are TRUE and FALSE in {_count(capitals, probes)}; "
+        "a spreadsheet may have put them in capitals, which are different tokens."
+    )
+
+
+def _ends_in(prompt: Text, answer: Text) -> bool:
+    if isinstance(prompt, str) and isinstance(answer, str):
+        return f" {prompt}".rstrip(".!?").casefold().endswith(answer.casefold())
+    return prompt[-len(answer) :] == answer
+
+
+def _count(rows: list[Probe], probes: Probes) -> str:
+    first = f" (first: {rows[0].where})" if rows[0].where else ""
+    return f"{len(rows)} of {len(probes)} rows{first}"

@@ -1,0 +1,135 @@
+"""An immutable set of probes, with its items and splits."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from harness.errors import InputError
+from harness.probes.items import labelled, own_label, pooled
+from harness.probes.probe import SELECTION, TEST, Probe, Source, stable_hash
+from harness.probes.rows import named_cells, text_probes, token_probes
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Probes:
+    """Probes in file order. Two sets are equal when their rows are."""
+
+    rows: tuple[Probe, ...]
+    sources: tuple[Source, ...] = field(compare=False)
+
+    def __init__(self, rows: Iterable[Probe], sources: Iterable[Source] = ()) -> None:
+        rows = tuple(rows)
+        if not all(row.origin for row in rows):
+            rows = tuple(labelled(rows))
+        object.__setattr__(self, "rows", rows)
+        object.__setattr__(self, "sources", tuple(dict.fromkeys(sources)))
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Mapping[str, object]]) -> "Probes":
+        """Probes from mappings, read by the same rules as the rows of a file."""
+        numbered = ((f"row {number}", row) for number, row in enumerate(rows, start=1))
+        return cls(text_probes(named_cells(numbered)))
+
+    @classmethod
+    def from_tokens(
+        cls,
+        prompts: Iterable[Sequence[int]],
+        targets: Iterable[int | Sequence[int]],
+        foils: Iterable[int | Sequence[int]],
+        *,
+        corrupts: Iterable[Sequence[int] | None] | None = None,
+        items: Iterable[object] | None = None,
+    ) -> "Probes":
+        """Probes from token ids, which reach the model untouched: no BOS is added."""
+        columns: dict[str, Iterable[Any] | None] = {
+            "prompt": prompts,
+            "target": targets,
+            "foil": foils,
+            "corrupt": corrupts,
+            "item": items,
+        }
+        return cls(token_probes({name: list(c) for name, c in columns.items() if c is not None}))
+
+    @classmethod
+    def pool(cls, parts: Iterable["Probes"]) -> "Probes":
+        """The rows of all parts, in order. Equal labels in different files stay different items."""
+        parts = list(parts)
+        rows = pooled([row for part in parts for row in part])
+        return cls(rows, (source for part in parts for source in part.sources))
+
+    @cached_property
+    def items(self) -> NDArray[np.str_]:
+        """The item label of each row."""
+        labels = np.array([row.item for row in self], dtype=np.str_)
+        labels.flags.writeable = False
+        return labels
+
+    @property
+    def has_split(self) -> bool:
+        """Whether every row names its own split."""
+        return bool(self.rows) and all(row.split for row in self)
+
+    @cached_property
+    def selection(self) -> "Probes":
+        """The rows on which heads may be chosen and parameters fitted."""
+        return self[[_split(row) == SELECTION for row in self]]
+
+    @cached_property
+    def test(self) -> "Probes":
+        """The rows that are held out from selection."""
+        return self[[_split(row) == TEST for row in self]]
+
+    def sample(self, n_items: int, seed: int = 0) -> "Probes":
+        """All rows of up to `n_items` items. A larger sample contains every smaller one."""
+        if n_items < 0:
+            raise InputError(f"A sample cannot hold {n_items} items.")
+        draws = {(stable_hash(f"sample {seed} {own_label(row)}"), row.item) for row in self}
+        chosen = {item for _, item in sorted(draws)[:n_items]}
+        return self[[row.item in chosen for row in self]]
+
+    def swapped(self) -> "Probes":
+        """Each prompt exchanged with its corrupt prompt. Target and foil stay as they are."""
+        return Probes(map(_swapped, self), self.sources)
+
+    def __getitem__(self, index: ArrayLike | slice) -> "Probes":
+        key: Any = index if isinstance(index, slice) else np.atleast_1d(index)
+        positions = np.arange(len(self))[key] if np.size(key) else []
+        return Probes((self.rows[position] for position in positions), self.sources)
+
+    def __add__(self, other: "Probes") -> "Probes":
+        return Probes.pool([self, other]) if isinstance(other, Probes) else NotImplemented
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Probe]:
+        return iter(self.rows)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The cached hash must not travel: each process hashes strings differently.
+        return Probes, (self.rows, self.sources)
+
+    def __repr__(self) -> str:
+        names = "".join(f", {source.name}" for source in self.sources)
+        return f"<Probes: {len(self)} rows, {len({row.item for row in self})} items{names}>"
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.rows)
+
+
+def _split(row: Probe) -> str:
+    return row.split or (SELECTION, TEST)[int(stable_hash(f"split {own_label(row)}"), 16) % 2]
+
+
+def _swapped(row: Probe) -> Probe:
+    if row.corrupt is None:
+        raise row.refusal("a corrupt prompt is needed here, and this row has none")
+    return replace(row, prompt=row.corrupt, corrupt=row.prompt)

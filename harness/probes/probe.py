@@ -1,0 +1,61 @@
+"""One probe, and the file that it came from."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from harness.errors import InputError
+
+Text = str | tuple[int, ...]
+
+SELECTION = "selection"
+TEST = "test"
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A prompt with a right and a wrong answer, all as text or all as token ids.
+
+    Text is final: `prompt + target` is encoded literally, so `target` holds its leading space.
+    `where` names the row in messages. `origin` tells apart the item labels of pooled files.
+    """
+
+    prompt: Text
+    target: Text
+    foil: Text
+    corrupt: Text | None = None
+    item: str = ""
+    split: str | None = None
+    where: str = field(default="", compare=False)
+    origin: str = field(default="", compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not (self.prompt and self.target and self.foil):
+            empty = "prompt" if not self.prompt else "target" if not self.target else "foil"
+            raise self.refusal(f"the {empty} is empty")
+        if self.target == self.foil:
+            raise self.refusal(f"the target and the foil are both {self.target!r}")
+
+    def refusal(self, cause: str) -> InputError:
+        """The error to raise about this row."""
+        return InputError(f"{self.where or 'A probe'}: {cause}.")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A probe file: its name, a digest of its parsed rows and what could mislead in it."""
+
+    name: str
+    digest: str
+    warnings: tuple[str, ...] = ()
+
+
+def stable_hash(text: str) -> str:
+    """Sixteen hex digits that are the same in every process."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def digest(rows: Iterable[Probe]) -> str:
+    """A hash of what the rows say, whatever their order and the format they were saved in."""
+    contents = (ascii((r.prompt, r.target, r.foil, r.corrupt, r.item, r.split)) for r in rows)
+    return stable_hash("\n".join(sorted(contents)))

@@ -1,0 +1,133 @@
+"""Turn cells of text, or token ids, into probes."""
+
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InputError
+from harness.probes.columns import locate_columns
+from harness.probes.probe import SELECTION, TEST, Probe
+from harness.probes.spacing import SPACES, spaced_answer
+
+Record = tuple[str, Mapping[str, object]]
+"""Where a row is, and its cells under our column names."""
+
+# NumPy pads every label in an array to the longest.
+_LONGEST_LABEL = 200
+_SPLITS = {
+    "": None,
+    **dict.fromkeys(["selection", "select", "train", "training", "fit"], SELECTION),
+    **dict.fromkeys(["dev", "val", "valid", "validation"], SELECTION),
+    **dict.fromkeys(["test", "testing", "eval", "evaluation", "holdout", "heldout"], TEST),
+}
+_CONTINUATIONS = {
+    **dict.fromkeys(["", "no", "n", "false", "0"], False),
+    **dict.fromkeys(["yes", "y", "true", "1"], True),
+}
+_DAMAGED = re.compile(r"[\x00\ud800-\udfff\ufffd]")
+
+
+def named_cells(mappings: Iterable[tuple[str, object]]) -> Iterator[Record]:
+    """Records from rows that each carry their own column names."""
+    layouts: dict[tuple[object, ...], dict[str, int]] = {}
+    for where, mapping in mappings:
+        if not isinstance(mapping, Mapping):
+            raise InputError(f"{where}: a row must map prompt, target and foil to their text.")
+        headings, values = tuple(mapping), tuple(mapping.values())
+        if headings not in layouts:
+            layouts[headings] = locate_columns(headings, where)
+        yield where, {name: values[position] for name, position in layouts[headings].items()}
+
+
+def text_probes(records: Iterable[Record]) -> list[Probe]:
+    """One probe for each record, in order."""
+    rows = [_text_probe(where, cells) for where, cells in records]
+    for column in ("item", "split"):
+        blank = [row for row in rows if not getattr(row, column)]
+        if 0 < len(blank) < len(rows):
+            raise blank[0].refusal(f"the {column} is empty, although other rows have one")
+    return rows
+
+
+def token_probes(columns: Mapping[str, Sequence[Any]]) -> list[Probe]:
+    """One probe for each position in equally long columns of token ids and item labels."""
+    if len({len(column) for column in columns.values()}) > 1:
+        counts = ", ".join(f"{len(column)} {name}s" for name, column in columns.items())
+        raise InputError(f"The columns must be equally long, but there are {counts}.")
+    rows = []
+    for number, values in enumerate(zip(*columns.values(), strict=True), start=1):
+        where, cells = f"row {number}", dict(zip(columns, values, strict=True))
+        item = cells.pop("item", "")
+        ids = {name: _token_ids(v, name, where) for name, v in cells.items() if v is not None}
+        prompt, target, foil = (ids.get(name, ()) for name in ("prompt", "target", "foil"))
+        rows.append(Probe(prompt, target, foil, ids.get("corrupt") or None, str(item), None, where))
+    return rows
+
+
+def _text_probe(where: str, cells: Mapping[str, object]) -> Probe:
+    text = {name: _text(value, name, where) for name, value in cells.items()}
+    continuation = _continuation(text.get("continuation", ""), where)
+    prompt, corrupt = text["prompt"], text.get("corrupt", "")
+    if not continuation:
+        prompt, corrupt = prompt.lstrip(SPACES), corrupt.lstrip(SPACES)
+    return Probe(
+        prompt=prompt.rstrip(SPACES) if prompt.strip() else "",
+        target=spaced_answer(prompt, text["target"], continuation=continuation),
+        foil=spaced_answer(prompt, text["foil"], continuation=continuation),
+        corrupt=corrupt.rstrip(SPACES) if corrupt.strip() else None,
+        item=_label(text.get("item", ""), where),
+        split=_split(text.get("split", ""), where),
+        where=where,
+    )
+
+
+def _text(value: object, name: str, where: str) -> str:
+    if isinstance(value, str):
+        if value.isascii() and value.isprintable():
+            return value
+        if damaged := _DAMAGED.search(value):
+            raise InputError(f"{where}: the {name} holds the damaged character {damaged[0]!a}.")
+        return unicodedata.normalize("NFC", value.replace("\r\n", "\n"))
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, Real):
+        return str(value)
+    raise InputError(f"{where}: the {name} must be text, not a {type(value).__name__}.")
+
+
+def _label(cell: str, where: str) -> str:
+    if len(cell) > _LONGEST_LABEL:
+        raise InputError(f"{where}: the item label is longer than {_LONGEST_LABEL} characters.")
+    return cell.strip(SPACES + "\n")
+
+
+def _split(cell: str, where: str) -> str | None:
+    name = cell if cell in _SPLITS else re.sub(r"[\s_-]", "", cell).casefold()
+    if name not in _SPLITS:
+        raise InputError(f"{where}: the split must be 'selection' or 'test', not {cell!r}.")
+    return _SPLITS[name]
+
+
+def _continuation(cell: str, where: str) -> bool:
+    choice = _CONTINUATIONS.get(cell.strip().casefold())
+    if choice is None:
+        raise InputError(f"{where}: the continuation must be 'yes', 'no' or empty, not {cell!r}.")
+    return choice
+
+
+def _token_ids(value: Any, name: str, where: str) -> tuple[int, ...]:
+    try:
+        ids = tuple(map(operator.index, value if np.iterable(value) else [value]))
+    except TypeError:
+        raise InputError(f"{where}: the {name} must be token ids, which are integers.") from None
+    if any(token < 0 for token in ids):
+        raise InputError(f"{where}: the {name} holds a negative token id.")
+    return ids
