@@ -13,7 +13,7 @@ def check_probes(probes: Probes) -> list[str]:
     """One short sentence for each fault, and none for sound probes."""
     if not probes:
         return ["There are no probes."]
-    checks = (_constant_target, _given_answers, _few_items, _split_overlap, _spreadsheet_booleans)
+    checks = (_constant_target, _given_answers, _few_items, _split_overlap, _ties, _capitals)
     return [warning for check in checks if (warning := check(probes))]
 
 
@@ -58,7 +58,14 @@ def _split_overlap(probes: Probes) -> str | None:
     )
 
 
-def _spreadsheet_booleans(probes: Probes) -> str | None:
+def _ties(probes: Probes) -> str | None:
+    ties = [row for row in probes if row.target == row.foil]
+    if not ties:
+        return None
+    return f"The target is also the foil in {_count(ties, probes)}, where the score is always 0."
+
+
+def _capitals(probes: Probes) -> str | None:
     capitals = [row for row in probes if {row.target, row.foil} == {" TRUE", " FALSE"}]
     if not capitals:
         return None

@@ -29,10 +29,12 @@ class Probes:
         object.__setattr__(self, "sources", tuple(dict.fromkeys(sources)))
 
     @classmethod
-    def from_rows(cls, rows: Iterable[Mapping[str, object]]) -> "Probes":
+    def from_rows(
+        cls, rows: Iterable[Mapping[str, object]], *, keep_ties: bool = False
+    ) -> "Probes":
         """Probes from mappings, read by the same rules as the rows of a file."""
         numbered = ((f"row {number}", row) for number, row in enumerate(rows, start=1))
-        return cls(text_probes(named_cells(numbered)))
+        return cls(text_probes(named_cells(numbered), keep_ties=keep_ties))
 
     @classmethod
     def from_tokens(
@@ -44,7 +46,7 @@ class Probes:
         corrupts: Iterable[Sequence[int] | None] | None = None,
         items: Iterable[object] | None = None,
     ) -> "Probes":
-        """Probes from token ids, which reach the model untouched: no BOS is added."""
+        """Probes from token ids, which reach the model untouched: no BOS is added, ties stay."""
         columns: dict[str, Iterable[Any] | None] = {
             "prompt": prompts,
             "target": targets,

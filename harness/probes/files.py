@@ -16,12 +16,16 @@ MAX_MEGABYTES = 100
 _ENCODINGS = ["utf-8", "windows-1252"]
 
 
-def load_probes(path: str | os.PathLike[str]) -> Probes:
-    """Read a CSV, TSV, JSON or JSON Lines file with the columns prompt, target and foil."""
+def load_probes(path: str | os.PathLike[str], *, keep_ties: bool = False) -> Probes:
+    """Read a CSV, TSV, JSON or JSON Lines file with the columns prompt, target and foil.
+
+    A row whose target is also its foil is refused, unless `keep_ties` is set to study a
+    published corpus as it is.
+    """
     file = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises on a name like ~x.csv
     text = _decoded(_contents(file), file.name)
     records = json_records if _is_json(file, text) else table_records
-    probes = Probes(text_probes(records(text, file.name)))
+    probes = Probes(text_probes(records(text, file.name), keep_ties=keep_ties))
     if not probes:
         raise InputError(f"{file.name}: the file holds no probes.")
     source = Source(file.name, probes.rows[0].origin, tuple(check_probes(probes)))

@@ -33,8 +33,6 @@ class Probe:
         if not (self.prompt and self.target and self.foil):
             empty = "prompt" if not self.prompt else "target" if not self.target else "foil"
             raise self.refusal(f"the {empty} is empty")
-        if self.target == self.foil:
-            raise self.refusal(f"the target and the foil are both {self.target!r}")
 
     def refusal(self, cause: str) -> InputError:
         """The error to raise about this row."""

@@ -45,9 +45,13 @@ def named_cells(mappings: Iterable[tuple[str, object]]) -> Iterator[Record]:
         yield where, {name: values[position] for name, position in layouts[headings].items()}
 
 
-def text_probes(records: Iterable[Record]) -> list[Probe]:
-    """One probe for each record, in order."""
+def text_probes(records: Iterable[Record], *, keep_ties: bool) -> list[Probe]:
+    """One probe for each record, in order. A tie is a row whose target is also its foil."""
     rows = [_text_probe(where, cells) for where, cells in records]
+    ties = [row for row in rows if row.target == row.foil]
+    if ties and not keep_ties:
+        others = f" (the first of {len(ties)} such rows)" if len(ties) > 1 else ""
+        raise ties[0].refusal(f"the target and the foil are both {ties[0].target!r}{others}")
     for column in ("item", "split"):
         blank = [row for row in rows if not getattr(row, column)]
         if 0 < len(blank) < len(rows):
