@@ -1,0 +1,34 @@
+"""Estimates, and the rules that turn them into verdicts. docs/method.md explains them.
+
+Arrays hold one value per row, and `items` labels each row with its item.
+"""
+
+from harness.stats.combine import all_of, any_of, benjamini_hochberg
+from harness.stats.estimate import Estimate
+from harness.stats.finding import Finding, Verdict
+from harness.stats.means import mean, mean_difference
+from harness.stats.ordinary import unexceptional
+from harness.stats.ranking import Ranking, rank
+from harness.stats.rates import beats_chance, rate, rate_change
+from harness.stats.replication import reproduces
+from harness.stats.resampling import bootstrap, ratio
+
+__all__ = [
+    "Estimate",
+    "Finding",
+    "Ranking",
+    "Verdict",
+    "all_of",
+    "any_of",
+    "beats_chance",
+    "benjamini_hochberg",
+    "bootstrap",
+    "mean",
+    "mean_difference",
+    "rank",
+    "rate",
+    "rate_change",
+    "ratio",
+    "reproduces",
+    "unexceptional",
+]

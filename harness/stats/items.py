@@ -1,0 +1,56 @@
+"""The unit of analysis: the rows of one item count once."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+MIN_ITEMS = 10
+
+
+def finite(values: ArrayLike) -> Floats:
+    array = np.asarray(values, dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError("A measurement is NaN or infinite, so no verdict can rest on it.")
+    return array
+
+
+def item_numbers(items: ArrayLike) -> tuple[Indices, int]:
+    """Each row's item number, and the count of items. Numbers follow labels, not row order."""
+    labels = np.asarray(items)
+    if labels.ndim != 1:
+        raise ValueError(f"Expected one item label per row, not shape {labels.shape}.")
+    if labels.dtype.kind == "f":
+        finite(labels)
+    distinct, numbers = np.unique(labels, return_inverse=True)
+    return numbers, len(distinct)
+
+
+def shuffled_item_numbers(items: ArrayLike) -> tuple[Indices, int]:
+    """As `item_numbers`, in a fixed random order: the lowest numbers are a fair subset."""
+    numbers, n = item_numbers(items)
+    return np.random.default_rng(0).permutation(n)[numbers], n
+
+
+def item_means(values: ArrayLike, items: ArrayLike) -> Floats:
+    rows = finite(values)
+    numbers, _ = item_numbers(items)
+    if rows.shape != numbers.shape:
+        raise ValueError(f"Expected {len(numbers)} values, one per row, not shape {rows.shape}.")
+    return np.bincount(numbers, rows) / np.bincount(numbers)
+
+
+def too_few(n: int) -> str:
+    return f"only {n} item{'' if n == 1 else 's'}; a verdict needs at least {MIN_ITEMS}"
+
+
+def items_to_settle(n: int, reach: float, gap: float) -> str:
+    """How many items shrink an uncertainty of `reach` to `gap`, if the estimate holds."""
+    if gap * 1000 <= reach * math.sqrt(n):
+        return "even a million items might not settle it"
+    needed = max(n + 1, math.ceil(n * (reach / gap) ** 2))
+    step = 10 ** max(0, len(str(needed)) - 2)
+    return f"about {math.ceil(needed / step) * step:,} items would settle it"

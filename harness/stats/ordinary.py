@@ -1,0 +1,69 @@
+"""Whether a candidate is no more extreme than its rivals, on any statistic."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from harness.stats.estimate import student
+from harness.stats.finding import ALPHA, Finding, Verdict
+from harness.stats.items import (
+    MIN_ITEMS,
+    Floats,
+    Indices,
+    finite,
+    items_to_settle,
+    shuffled_item_numbers,
+    too_few,
+)
+from harness.stats.quota import Quota, t_statistics
+
+_GROUPS = 20
+
+
+def unexceptional(
+    statistic: Callable[[Indices], ArrayLike], items: ArrayLike, level: float = 0.05
+) -> Finding:
+    """Judge whether the candidate lies in neither tail, of `level` / 2 each, of its rivals.
+
+    `statistic(rows)` returns the candidate's value, then each rival's. Support takes rivals shown
+    to lie on both sides of it. Errors come from a jackknife over 20 groups of items: that is 21
+    calls, and no row is repeated, which would distort an entropy.
+    """
+    numbers, n = shuffled_item_numbers(items)
+    blank = Finding(Verdict.INCONCLUSIVE, None, None, n, "", f"central {100 * (1 - level):g}%")
+    if n < MIN_ITEMS:
+        return blank.noting(too_few(n))
+    groups = min(n, _GROUPS)
+    values = finite(statistic(np.arange(len(numbers))))
+    left_out = finite([statistic(np.flatnonzero(numbers % groups != g)) for g in range(groups)])
+    error = float(_jackknife_error(left_out[:, 0]))
+    own = student(float(values[0]), (error, error), groups - 1, n)
+    blank = replace(blank, estimate=own.value, interval=own.interval)
+    sets = len(values) - 1
+    if sets < 2:
+        return blank.noting("it takes at least 2 rival sets to lie between them")
+
+    quota = Quota.of(level / 2, sets, sets)
+    t = t_statistics(values[0] - values[1:], _jackknife_error(left_out[:, :1] - left_out[:, 1:]))
+    p_above, p_below = scipy.special.stdtr(groups - 1, -t), scipy.special.stdtr(groups - 1, t)
+    p_for = max(quota.p_not_top(p_below), quota.p_not_top(p_above))
+    p_highest, p_lowest = quota.p_top(p_above), quota.p_top(p_below)
+    p_against = min(p_highest, p_lowest)
+    if p_against < ALPHA:
+        verdict = Verdict.REFUTED
+        reason = f"exceptionally {'high' if p_highest < p_lowest else 'low'}"
+    elif p_for < ALPHA:
+        verdict, reason = Verdict.SUPPORTED, "rivals are shown to lie on both sides of it"
+    else:
+        nearer_tail = t if np.median(values[1:]) < values[0] else -t
+        needed = items_to_settle(n, *quota.shortfall(nearer_tail))
+        verdict, reason = Verdict.INCONCLUSIVE, f"shown neither in a tail nor out of both; {needed}"
+    finding = replace(blank, verdict=verdict, reason=reason, p_for=p_for, p_against=p_against)
+    return finding.noting(f"above {int((t > 0).sum())} of {sets} sets")
+
+
+def _jackknife_error(left_out: Floats) -> Floats:
+    return np.asarray(left_out.std(axis=0) * np.sqrt(len(left_out) - 1))

@@ -1,0 +1,113 @@
+"""Whether a candidate's effect is among the largest of its rivals'."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.stats.finding import ALPHA, Finding, Verdict
+from harness.stats.items import MIN_ITEMS, Floats, Indices, items_to_settle
+from harness.stats.means import mean
+from harness.stats.quota import Quota
+from harness.stats.race import Race
+
+Rival = TypeVar("Rival")
+
+MAX_RIVALS = 300
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`effect` and `rival_effects` are means on the items that all measured rivals share.
+
+    `percentile`, from 0 to 100, compares the candidate with each measured rival on all of that
+    rival's items. It is None if no rival was needed. Rivals keep the order they were given in.
+    """
+
+    finding: Finding
+    effect: float | None
+    percentile: float | None = None
+    rival_effects: Floats = field(default_factory=lambda: np.empty(0))
+
+
+def rank(
+    effect: ArrayLike,
+    items: ArrayLike,
+    rivals: Sequence[Rival],
+    measure: Callable[[list[Rival], Indices], ArrayLike],
+    *,
+    top: float,
+    margin: float,
+    census: bool = False,
+) -> Ranking:
+    """Judge whether `effect` is above `margin` and in the `top` share of `rivals`.
+
+    `measure(some_rivals, rows)` returns those rivals' effects on those rows. It is asked only for
+    cells that can change the verdict, unless `census` is set, and never twice for a cell.
+    """
+    sets = len(rivals)
+    size = mean(effect, items).above(margin)
+    size = replace(size, rule=f"top {100 * top:g}% and {size.rule}")
+    # Fewer than 3 / top rivals could not show a top rank even if the candidate beat them all.
+    sample = sets if census else min(sets, max(MAX_RIVALS, math.ceil(3 / top)))
+    quota = Quota.of(top, sets, sample)
+    if size.n < MIN_ITEMS or (size.verdict == Verdict.REFUTED and not (census and sets)):
+        return Ranking(size, size.estimate)
+    if not sets:
+        return Ranking(size.inconclusive("there is no rival set to rank it among"), size.estimate)
+
+    order = np.arange(sets) if census else np.random.default_rng(0).permutation(sets)[:sample]
+    race = Race(
+        effect, items, lambda some, rows: measure([rivals[i] for i in order[some]], rows), quota
+    )
+    if census:
+        race.census()
+    else:
+        race.run()
+
+    measured = race.seen > 0
+    t = race.t[measured]
+    finding = _judge(size, race, quota).noting(_standing(t, sample, sets))
+    if top * sets < 1:
+        finding = finding.noting(
+            f"with fewer than {math.ceil(1 / top)} sets, first place is the most that can be shown"
+        )
+    own, others = race.shared_means()
+    return Ranking(finding, own, 100 * float((t > 0).mean()), others[np.argsort(order[measured])])
+
+
+def _judge(size: Finding, race: Race, quota: Quota) -> Finding:
+    p_top, p_not_top = quota.p_top(race.p_leads), quota.p_not_top(race.p_losses)
+    finding = replace(
+        size,
+        p_for=max(p_top, size.p_for or 0.0),
+        p_against=min(p_not_top, size.p_against or 0.0),
+    )
+    if size.verdict == Verdict.REFUTED:
+        return finding
+    if p_not_top < ALPHA:
+        reason = f"beaten by {_rivals(len(race.winners))}"
+        return replace(finding, verdict=Verdict.REFUTED, reason=reason)
+    if size.verdict == Verdict.INCONCLUSIVE:
+        return finding
+    unbeaten = len(race.unbeaten)
+    if p_top < ALPHA:
+        reason = f"above all but {_rivals(unbeaten)}" if unbeaten else "above every rival"
+        return replace(finding, reason=reason)
+    # Rivals that left the race early are projected to all items.
+    needed = items_to_settle(size.n, *quota.shortfall(race.t * np.sqrt(size.n / race.seen)))
+    reason = f"not shown above {_rivals(unbeaten)}; {needed}"
+    return replace(finding, verdict=Verdict.INCONCLUSIVE, reason=reason)
+
+
+def _standing(t: Floats, sample: int, sets: int) -> str:
+    place = f"place {1 + int((t <= 0).sum())} against"
+    pool = f"{sets:,} sets" if sample == sets else f"a seeded sample of {sample} of {sets:,} sets"
+    return f"{place} {pool}" if len(t) == sample else f"{place} the first {len(t)} of {pool}"
+
+
+def _rivals(count: int) -> str:
+    return f"{count} rival{'' if count == 1 else 's'}"

@@ -1,0 +1,70 @@
+"""Score intervals for rates. An item whose rows disagree counts as a fraction of a hit."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from harness.stats.estimate import Estimate
+from harness.stats.finding import ALPHA
+from harness.stats.items import Floats, finite, item_means
+
+
+def rate(hits: ArrayLike, items: ArrayLike) -> Estimate:
+    """The share of hits, with Wilson's interval."""
+    shares = _item_rates(hits, items)
+    n = len(shares)
+    if n == 0:
+        return Estimate(None, None, 0)
+    return _score(float(shares.mean()), lambda truth: truth * (1 - truth), n, lowest=0.0)
+
+
+def rate_change(before: ArrayLike, after: ArrayLike, items: ArrayLike) -> Estimate:
+    """The rate after minus the rate before on the same rows, with Tango's interval."""
+    change = _item_rates(after, items) - _item_rates(before, items)
+    n = len(change)
+    if n == 0:
+        return Estimate(None, None, 0)
+    gained, lost = float(change.clip(min=0).mean()), float((-change).clip(min=0).mean())
+
+    def variance(truth: float) -> float:
+        # The likeliest share of losses, were the change `truth`, is the root of a quadratic.
+        b = (2 - gained + lost) * truth - gained - lost
+        likeliest = (math.sqrt(max(0.0, b * b + 8 * lost * truth * (1 - truth))) - b) / 4
+        return 2 * likeliest + truth * (1 - truth)
+
+    return _score(gained - lost, variance, n, lowest=-1.0)
+
+
+def beats_chance(logit_diff: ArrayLike, items: ArrayLike) -> bool:
+    """Whether the target is shown to outscore the foil more than half of the time."""
+    interval = rate(finite(logit_diff) > 0, items).interval
+    return interval is not None and interval[0] > 0.5
+
+
+def _item_rates(hits: ArrayLike, items: ArrayLike) -> Floats:
+    rows = finite(hits)
+    if np.any((rows < 0) | (rows > 1)):
+        raise ValueError("A rate needs values from 0 to 1.")
+    return item_means(rows, items)
+
+
+def _score(value: float, variance: Callable[[float], float], n: int, lowest: float) -> Estimate:
+    """Invert the score test, which uses the variance that each candidate truth implies."""
+
+    def p_value(truth: float) -> float:
+        if truth == value:
+            return 1.0
+        spread = variance(truth) if lowest <= truth <= 1 else 0.0
+        if spread <= 0:
+            return 0.0
+        return 2 * float(scipy.special.ndtr(-abs(value - truth) * math.sqrt(n / spread)))
+
+    def end(limit: float) -> float:
+        if p_value(limit) >= ALPHA:
+            return limit
+        return float(scipy.optimize.brentq(lambda truth: p_value(truth) - ALPHA, value, limit))
+
+    return Estimate(value, (end(lowest), end(1.0)), n, p_value)
