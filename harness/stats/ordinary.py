@@ -38,7 +38,9 @@ def unexceptional(
         return blank.noting(too_few(n))
     groups = min(n, _GROUPS)
     values = finite(statistic(np.arange(len(numbers))))
-    left_out = finite([statistic(np.flatnonzero(numbers % groups != g)) for g in range(groups)])
+    left_out = np.array(
+        [finite(statistic(np.flatnonzero(numbers % groups != g))) for g in range(groups)]
+    )
     error = float(_jackknife_error(left_out[:, 0]))
     own = student(float(values[0]), (error, error), groups - 1, n)
     blank = replace(blank, estimate=own.value, interval=own.interval)

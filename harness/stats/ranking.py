@@ -98,7 +98,10 @@ def _judge(size: Finding, race: Race, quota: Quota) -> Finding:
         reason = f"above all but {_rivals(unbeaten)}" if unbeaten else "above every rival"
         return replace(finding, reason=reason)
     # Rivals that left the race early are projected to all items.
-    needed = items_to_settle(size.n, *quota.shortfall(race.t * np.sqrt(size.n / race.seen)))
+    critical, reached = quota.shortfall(race.t * np.sqrt(size.n / race.seen))
+    needed = items_to_settle(size.n, critical, reached)
+    if reached < 0:
+        needed = "a sample of sets is too coarse to settle it, but a census may"
     reason = f"not shown above {_rivals(unbeaten)}; {needed}"
     return replace(finding, verdict=Verdict.INCONCLUSIVE, reason=reason)
 

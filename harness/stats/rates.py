@@ -15,17 +15,15 @@ from harness.stats.items import Floats, finite, item_means
 def rate(hits: ArrayLike, items: ArrayLike) -> Estimate:
     """The share of hits, with Wilson's interval."""
     shares = _item_rates(hits, items)
-    n = len(shares)
-    if n == 0:
+    if not len(shares):
         return Estimate(None, None, 0)
-    return _score(float(shares.mean()), lambda truth: truth * (1 - truth), n, lowest=0.0)
+    return _score(shares, lambda truth: truth * (1 - truth), lowest=0.0)
 
 
 def rate_change(before: ArrayLike, after: ArrayLike, items: ArrayLike) -> Estimate:
     """The rate after minus the rate before on the same rows, with Tango's interval."""
     change = _item_rates(after, items) - _item_rates(before, items)
-    n = len(change)
-    if n == 0:
+    if not len(change):
         return Estimate(None, None, 0)
     gained, lost = float(change.clip(min=0).mean()), float((-change).clip(min=0).mean())
 
@@ -35,7 +33,7 @@ def rate_change(before: ArrayLike, after: ArrayLike, items: ArrayLike) -> Estima
         likeliest = (math.sqrt(max(0.0, b * b + 8 * lost * truth * (1 - truth))) - b) / 4
         return 2 * likeliest + truth * (1 - truth)
 
-    return _score(gained - lost, variance, n, lowest=-1.0)
+    return _score(change, variance, lowest=-1.0)
 
 
 def beats_chance(logit_diff: ArrayLike, items: ArrayLike) -> bool:
@@ -51,8 +49,12 @@ def _item_rates(hits: ArrayLike, items: ArrayLike) -> Floats:
     return item_means(rows, items)
 
 
-def _score(value: float, variance: Callable[[float], float], n: int, lowest: float) -> Estimate:
+def _score(means: Floats, variance: Callable[[float], float], lowest: float) -> Estimate:
     """Invert the score test, which uses the variance that each candidate truth implies."""
+    n, value = len(means), float(means.mean())
+    # Fractional items vary less than whole hits do, and so count for more (1 for whole hits).
+    # Adding one to both sums keeps a handful of events from deciding by how much.
+    effective_n = n * (n * variance(value) + 1) / (n * float(means.var()) + 1)
 
     def p_value(truth: float) -> float:
         if truth == value:
@@ -60,7 +62,7 @@ def _score(value: float, variance: Callable[[float], float], n: int, lowest: flo
         spread = variance(truth) if lowest <= truth <= 1 else 0.0
         if spread <= 0:
             return 0.0
-        return 2 * float(scipy.special.ndtr(-abs(value - truth) * math.sqrt(n / spread)))
+        return 2 * float(scipy.special.ndtr(-abs(value - truth) * math.sqrt(effective_n / spread)))
 
     def end(limit: float) -> float:
         if p_value(limit) >= ALPHA:
