@@ -35,12 +35,15 @@ def shuffled_item_numbers(items: ArrayLike) -> tuple[Indices, int]:
     return np.random.default_rng(0).permutation(n)[numbers], n
 
 
-def item_means(values: ArrayLike, items: ArrayLike) -> Floats:
+def item_means(values: ArrayLike, items: ArrayLike, sets: tuple[int, ...] = ()) -> Floats:
+    """Average each item's rows. `sets` is the shape of any axes before that of the rows."""
     rows = finite(values)
-    numbers, _ = item_numbers(items)
-    if rows.shape != numbers.shape:
-        raise ValueError(f"Expected {len(numbers)} values, one per row, not shape {rows.shape}.")
-    return np.bincount(numbers, rows) / np.bincount(numbers)
+    numbers, n = item_numbers(items)
+    if rows.shape != (*sets, len(numbers)):
+        raise ValueError(f"Expected values of shape {(*sets, len(numbers))}, not {rows.shape}.")
+    order = np.argsort(numbers, kind="stable")
+    starts = np.searchsorted(numbers[order], np.arange(n))
+    return np.asarray(np.add.reduceat(rows[..., order], starts, axis=-1) / np.bincount(numbers))
 
 
 def too_few(n: int) -> str:

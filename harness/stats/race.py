@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from harness.stats.finding import ALPHA
-from harness.stats.items import Floats, Indices, finite, item_means, shuffled_item_numbers
+from harness.stats.items import Floats, Indices, item_means, shuffled_item_numbers
 from harness.stats.quota import Quota, t_statistics
 
 FIRST_LOOK = 24
@@ -86,10 +86,8 @@ class Race:
         if not len(rivals):
             return
         rows = np.flatnonzero((self._numbers >= start) & (self._numbers < stop))
-        cells = finite(self._measure(rivals, rows))
-        if cells.shape != (len(rivals), len(rows)):
-            raise ValueError(f"Expected {len(rivals)} x {len(rows)} effects, not {cells.shape}.")
-        self._effects[rivals, start:stop] = [item_means(row, self._numbers[rows]) for row in cells]
+        cells = self._measure(rivals, rows)
+        self._effects[rivals, start:stop] = item_means(cells, self._numbers[rows], (len(rivals),))
         leads = self._candidate[:stop] - self._effects[rivals, :stop]
         t = t_statistics(leads.mean(axis=1), leads.std(axis=1, ddof=1) / np.sqrt(stop))
         self.seen[rivals], self.t[rivals] = stop, t
