@@ -1,5 +1,6 @@
 """Name what would mislead in a set of probes."""
 
+import re
 from collections import Counter
 
 from harness.probes.collection import Probes
@@ -8,12 +9,21 @@ from harness.probes.probe import SELECTION, TEST, Probe, Text
 FEW_ITEMS = 30
 DOMINANT_SHARE = 0.9
 
+_REWRITTEN = re.compile(
+    r"""[\x01-\x08\x0b-\x1f\u00a0\u00ad\u200b\u202f\ufeff]  # invisible characters
+      | \u2019                                             # a curly apostrophe
+      | \u00c3[\u0080-\u00bf] | \u00e2\u20ac               # UTF-8 once opened as Windows-1252
+      | TRUE$ | FALSE$ | \#NAME\? | \#VALUE! | \#REF!      # what Excel makes of true, or of =...
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
 
 def check_probes(probes: Probes) -> list[str]:
     """One short sentence for each fault, and none for sound probes."""
     if not probes:
         return ["There are no probes."]
-    checks = (_constant_target, _given_answers, _few_items, _split_overlap, _ties, _capitals)
+    checks = (_constant_target, _given_answers, _few_items, _split_overlap, _ties, _rewritten_text)
     return [warning for check in checks if (warning := check(probes))]
 
 
@@ -65,14 +75,18 @@ def _ties(probes: Probes) -> str | None:
     return f"The target is also the foil in {_count(ties, probes)}, where the score is always 0."
 
 
-def _capitals(probes: Probes) -> str | None:
-    capitals = [row for row in probes if {row.target, row.foil} == {" TRUE", " FALSE"}]
-    if not capitals:
+def _rewritten_text(probes: Probes) -> str | None:
+    found = [(row, match[0]) for row in probes if (match := _REWRITTEN.search(_all_text(row)))]
+    if not found:
         return None
     return (
-        f"The answers are TRUE and FALSE in {_count(capitals, probes)}; "
-        "a spreadsheet may have put them in capitals, which are different tokens."
+        f"Text such as {found[0][1]!r} in {_count([row for row, _ in found], probes)} may have "
+        "been rewritten by a spreadsheet or an editor; it is measured as it stands."
     )
+
+
+def _all_text(row: Probe) -> str:
+    return f"{row.prompt}\n{row.corrupt or ''}\n{row.target}\n{row.foil}"
 
 
 def _ends_in(prompt: Text, answer: Text) -> bool:

@@ -1,6 +1,7 @@
 """Load a probe file."""
 
 import os
+import re
 from pathlib import Path
 
 from harness.errors import InputError
@@ -13,7 +14,9 @@ from harness.probes.table_format import table_records
 
 MAX_MEGABYTES = 100
 
-_ENCODINGS = ["utf-8", "windows-1252"]
+_WINDOWS = "windows-1252"
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def load_probes(path: str | os.PathLike[str], *, keep_ties: bool = False) -> Probes:
@@ -22,14 +25,14 @@ def load_probes(path: str | os.PathLike[str], *, keep_ties: bool = False) -> Pro
     A row whose target is also its foil is refused, unless `keep_ties` is set to study a
     published corpus as it is.
     """
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises on a name like ~x.csv
-    text = _decoded(_contents(file), file.name)
+    file = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib would raise on "~x.csv"
+    text, encoding = _decoded(_contents(file), file.name)
     records = json_records if _is_json(file, text) else table_records
     probes = Probes(text_probes(records(text, file.name), keep_ties=keep_ties))
     if not probes:
         raise InputError(f"{file.name}: the file holds no probes.")
-    source = Source(file.name, probes.rows[0].origin, tuple(check_probes(probes)))
-    return Probes(probes, [source])
+    warnings = (*check_probes(probes), *_encoding_warnings(text, encoding))
+    return Probes(probes, [Source(file.name, digest=probes.rows[0].origin, warnings=warnings)])
 
 
 def _contents(file: Path) -> bytes:
@@ -43,15 +46,36 @@ def _contents(file: Path) -> bytes:
         raise InputError(f"Cannot read probes from {file}: {error.strerror}.") from None
 
 
-def _decoded(data: bytes, name: str) -> str:
+def _decoded(data: bytes, name: str) -> tuple[str, str]:
+    """The text and its encoding."""
     from bs4.dammit import UnicodeDammit  # slow to import
 
     # This follows a byte-order mark, then our order; statistical detectors misread short files.
-    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{name}: this is not a text file; save it as CSV in UTF-8.")
-    return text
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", _WINDOWS])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if not data or not text.strip():
+        raise InputError(f"{name}: the file is empty.")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{name}, line {line}: this is not plain text (it holds a NUL byte); "
+            "save it as CSV in UTF-8."
+        )
+    if decoded.contains_replacement_characters or not encoding.startswith(("utf", _WINDOWS)):
+        raise InputError(f"{name}: the file is not in UTF-8, UTF-16 or Windows-1252; use UTF-8.")
+    return text, encoding
+
+
+def _encoding_warnings(text: str, encoding: str) -> list[str]:
+    """Any 8-bit code page can pass for Windows-1252, so show the user what was read."""
+    if encoding != _WINDOWS:
+        return []
+    example = next(word for word in re.split(r"[ \t\r\n,;]", text) if not word.isascii())
+    return [f"The file was read as Windows-1252; if {example!r} is wrong, save it in UTF-8."]
 
 
 def _is_json(file: Path, text: str) -> bool:
-    return file.suffix.lower() not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
+    suffix = file.suffix.lower()
+    if suffix in _JSON_SUFFIXES:
+        return True
+    return suffix not in _TABLE_SUFFIXES and text.lstrip().startswith(("{", "["))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from harness.errors import InputError
@@ -25,7 +26,9 @@ def _rows(text: str, name: str) -> Iterator[tuple[str, object]]:
 
 def _values(text: str, name: str) -> Iterator[tuple[int, object]]:
     # Numbers stay as they were typed: 1.0 and 1.00 are different answers.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+    decoder = json.JSONDecoder(
+        parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object
+    )
     line, start, end = 1, 0, 0
     while (blank := _BLANK.match(text, end)) and blank.end() < len(text):
         line += text.count("\n", start, blank.end())
@@ -35,6 +38,16 @@ def _values(text: str, name: str) -> Iterator[tuple[int, object]]:
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{name}, line {error.lineno}: this is not valid JSON "
-                f"({error.msg}: column {error.colno})."
+                f"(column {error.colno}: {error.msg.removesuffix(' at')})."
             ) from None
+        except (InputError, RecursionError) as error:
+            raise InputError(f"{name}, line {line}: this JSON cannot be read ({error}).") from None
         yield line, value
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"an object has the key {key!r} twice")
+    return members
