@@ -30,9 +30,14 @@ def item_numbers(items: ArrayLike) -> tuple[Indices, int]:
 
 
 def shuffled_item_numbers(items: ArrayLike) -> tuple[Indices, int]:
-    """As `item_numbers`, in a fixed random order: the lowest numbers are a fair subset."""
+    """As `item_numbers`, in a fixed seeded order whose lowest numbers are a fair subset.
+
+    Golden-ratio steps spread every such subset evenly over the labels. A plain shuffle can be
+    unlucky where a file has blocks or alternating kinds, and would be so in every run.
+    """
     numbers, n = item_numbers(items)
-    return np.random.default_rng(0).permutation(n)[numbers], n
+    keys = (np.random.default_rng(0).random() + np.arange(n) * (math.sqrt(5) - 1) / 2) % 1
+    return keys.argsort().argsort()[numbers], n
 
 
 def item_means(values: ArrayLike, items: ArrayLike, sets: tuple[int, ...] = ()) -> Floats:

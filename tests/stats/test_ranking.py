@@ -1,0 +1,155 @@
+import numpy as np
+import pytest
+import scipy
+from pytest import approx
+
+from harness import stats
+from harness.stats.quota import Quota
+
+from .scenarios import World, rank_table, twins
+
+ITEMS = twins(100)
+both_ways = pytest.mark.parametrize("census", [False, True], ids=["race", "census"])
+
+
+def table(candidate, rivals, seed=0):
+    truths = np.r_[candidate, rivals]
+    world = World(np.random.default_rng(seed), true=True)
+    return truths[:, None] + 0.2 * world.noise(100, len(truths))
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("sets", "better", "verdict"),
+    [(286, 0, "supported"), (286, 1, "supported"), (286, 2, "refuted"), (84, 1, "refuted")],
+)
+def test_the_top_share_sets_the_places(census, sets, better, verdict):
+    effects = table(1, [0] * (sets - better) + [2] * better)
+    ranking, asked = rank_table(effects, ITEMS, census=census)
+    assert ranking.finding.verdict == verdict
+    assert f"place {better + 1} against" in ranking.finding.reason
+    assert ("first place is the most" in ranking.finding.reason) == (sets < 100)
+    assert ranking.finding.interval == stats.mean(effects[0], ITEMS).interval
+    assert asked.max() == 1
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_census_is_the_rule_as_written(seed):
+    effects = table(1 + seed / 100, np.linspace(0.5, 1.2, 286) * np.linspace(0.5, 1, 286), seed)
+    means = effects.reshape(287, 100, 2).mean(axis=2)
+    p = scipy.stats.ttest_rel(means[:1], means[1:], axis=1, alternative="greater").pvalue
+    ranking, asked = rank_table(effects, ITEMS, census=True)
+    assert (ranking.finding.verdict == "supported") == ((p >= 0.025).sum() <= 1)
+    assert (ranking.finding.verdict == "refuted") == ((1 - p < 0.025 * 2 / 286).sum() >= 2)
+    assert ranking.percentile == approx(100 * (p < 0.5).mean())
+    assert ranking.rival_effects == approx(means[1:].mean(axis=1))
+    assert asked.min() == 1
+
+
+def test_no_rival_is_measured_when_the_margin_refutes():
+    ranking, asked = rank_table(table(-1, [-2] * 50), ITEMS)
+    assert (ranking.finding.verdict, ranking.percentile) == ("refuted", None)
+    assert not asked.any()
+
+
+def test_a_clear_lead_costs_one_look_at_the_same_whole_items():
+    effects = table(3, np.linspace(0, 1, 286))
+    ranking, asked = rank_table(effects, ITEMS)
+    rows = asked.all(axis=0)
+    assert asked.sum() == 286 * 48
+    assert len(set(ITEMS[rows])) == 24
+    assert ranking.effect == approx(effects[0, rows].mean())
+    assert ranking.rival_effects == approx(effects[1:, rows].mean(axis=1))
+
+
+def test_the_first_look_is_spread_over_blocks_and_alternating_kinds():
+    _, asked = rank_table(table(3, [0]), ITEMS)
+    looked_at = np.unique(ITEMS[asked[0] > 0])
+    for kind in (looked_at // 25, looked_at % 4):
+        assert np.bincount(kind) == approx([6] * 4, abs=2)
+
+
+def test_only_close_rivals_reach_every_item():
+    effects = table(1, [-1] * 83 + [1])
+    effects[-1] = effects[0] + np.tile([0.1, 0.1, -0.1, -0.1], 50) - 0.005
+    ranking, asked = rank_table(effects, ITEMS)
+    assert np.flatnonzero(asked.all(axis=1)).tolist() == [83]
+    assert ranking.finding.verdict == "inconclusive"
+    assert "items would settle it" in ranking.finding.reason
+
+
+def test_a_middling_rank_stops_early_with_evidence_to_spare():
+    ranking, asked = rank_table(table(1, np.linspace(0, 2, 286)), ITEMS)
+    assert asked.any(axis=1).sum() == len(ranking.rival_effects) == 16
+    assert stats.all_of(dict.fromkeys("abcdefghijkl", ranking.finding)).verdict == "refuted"
+
+
+@both_ways
+def test_beating_every_rival_is_not_enough_without_the_margin(census):
+    effects = table(0, [-2] * 20)
+    effects[0] += 0.06 - effects[0].mean()
+    assert rank_table(effects, ITEMS, census=census)[0].finding.verdict == "inconclusive"
+
+
+@both_ways
+def test_identical_rivals_no_rivals_and_few_items_decide_nothing(census):
+    effects = table(1, [0] * 20)
+    for rows, items in [(effects[[0, 0]], ITEMS), (effects[:1], ITEMS), (effects, ITEMS % 9)]:
+        assert rank_table(rows, items, census=census)[0].finding.verdict == "inconclusive"
+
+
+def test_row_order_changes_nothing():
+    effects, order = table(1, np.linspace(0, 1, 84)), np.random.default_rng(0).permutation(200)
+    (_, asked), (_, shuffled) = (
+        rank_table(effects, ITEMS),
+        rank_table(effects[:, order], ITEMS[order]),
+    )
+    assert (asked[:, order] == shuffled).all()
+
+
+def test_a_broken_rival_raises():
+    with pytest.raises(ValueError, match="NaN or infinite"):
+        rank_table(table(1, [0, np.nan]), ITEMS)
+
+
+def test_many_rivals_are_sampled_and_the_reason_says_so():
+    ranking, asked = rank_table(table(1, [0] * 1000), ITEMS)
+    assert asked.any(axis=1).sum() == 300
+    assert ranking.finding.verdict == "supported"
+    assert "a seeded sample of 300 of 1,000 sets" in ranking.finding.reason
+
+
+@pytest.mark.parametrize(("sets", "top"), [(301, 0.01), (559, 0.02), (3654, 0.01), (9999, 0.05)])
+def test_a_sample_of_rivals_rarely_misleads(sets, top):
+    quota, places, rng = Quota.of(top, sets, 300), int(top * sets), np.random.default_rng(0)
+    just_out, just_in = (rng.hypergeometric(k, sets - k, 300, 10**5) for k in (places, places - 1))
+    assert quota.spared >= 0
+    assert (just_out <= quota.spared).mean() <= 0.05
+    assert (just_in >= quota.fatal).mean() <= 0.025
+
+
+def unexceptional(effects, items=ITEMS):
+    return stats.unexceptional(lambda rows: effects[:, rows].mean(axis=1), items)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "verdict", "reason"),
+    [(0, "supported", "both sides"), (2, "refuted", "high"), (-2, "refuted", "low")],
+)
+def test_unexceptional(candidate, verdict, reason):
+    effects = table(candidate, np.linspace(-1, 1, 50))
+    finding = unexceptional(effects)
+    assert finding.verdict == unexceptional(-effects).verdict == verdict
+    assert reason in finding.reason
+    assert finding.estimate == approx(effects[0].mean())
+
+
+def test_noise_alone_does_not_make_a_candidate_unexceptional():
+    assert unexceptional(table(0, [0] * 50)).verdict == "inconclusive"
+
+
+def test_unexceptional_needs_items_and_rivals():
+    effects = table(0, [-1, 1])
+    assert unexceptional(effects).verdict == "supported"
+    assert unexceptional(effects[:2]).verdict == "inconclusive"
+    assert unexceptional(effects, ITEMS % 9).verdict == "inconclusive"
