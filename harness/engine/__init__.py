@@ -1,0 +1,1 @@
+"""Models, interventions and the packed forward pass."""

@@ -1,0 +1,19 @@
+"""Short, stable fingerprints of values and files."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def digest(*parts: object) -> str:
+    """A fingerprint of values whose ``repr`` says everything about them."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    """A fingerprint of the files' names and contents, wherever they lie."""
+    contents = []
+    for path in paths:
+        with path.open("rb") as file:
+            contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+    return digest(*sorted(contents))

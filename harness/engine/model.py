@@ -1,0 +1,233 @@
+"""The model that users and claims talk to."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from harness.engine import request
+from harness.engine.activations import Activations, LogitLens
+from harness.engine.batching import Budget
+from harness.engine.cache import Cache
+from harness.engine.checkpoint import Checkpoint
+from harness.engine.edits import Folded, Vector
+from harness.engine.generation import Generation
+from harness.engine.interventions import Intact, Intervention
+from harness.engine.metrics import Measurement
+from harness.engine.reading import Reading, to_numpy
+from harness.engine.runner import Runner, engine_digest, library_versions
+from harness.engine.scores import Divergence, Scores, TokenMass
+from harness.engine.settings import Settings, parse_device, parse_dtype
+from harness.engine.sites import Site, parse_positions
+from harness.probes import Probes
+from harness.probes.tokenise import Tokeniser
+
+Interventions = Iterable[Intervention]
+
+
+def load_model(
+    name: str | os.PathLike[str],
+    *,
+    revision: str | None = None,
+    dtype: str | torch.dtype = "float32",
+    device: str | torch.device | None = None,
+    device_map: Any = None,
+    bos: bool = True,
+    memory_mb: float = 1024,
+    cache: Cache | None = None,
+) -> Model:
+    """Open a hub id or a folder. Its weights load when something first has to be computed.
+
+    ``bos`` puts one BOS before each text prompt, where the tokenizer has one. ``memory_mb`` bounds
+    the working memory of a batch, beside the weights.
+    """
+    settings = Settings(parse_dtype(dtype), parse_device(device), device_map, bos, memory_mb)
+    return Model(Checkpoint(name, revision), settings, cache)
+
+
+class Model:
+    """Every method returns one value per probe, in file order, whatever else is in the call."""
+
+    def __init__(self, checkpoint: Checkpoint, settings: Settings, cache: Cache | None) -> None:
+        self.checkpoint, self.settings = checkpoint, settings
+        self.shape, self.tokenizer = checkpoint.shape, checkpoint.tokenizer
+        self._device_kind = settings.device.partition(":")[0]
+        self.runner = Runner(
+            (checkpoint.fingerprint, settings.dtype, self._device_kind), self._load, cache
+        )
+        self.on_probes: Callable[[Probes], None] | None = None
+        self.before_loading: Callable[[], None] | None = None
+        tokeniser = Tokeniser(
+            lambda texts: self.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids,
+            self.tokenizer.bos_token_id,
+            settings.bos,
+            self.shape.context,
+            self.shape.vocabulary,
+        )
+        self.tokenise = lru_cache(maxsize=32)(tokeniser.rows)
+        self._output = Site("resid_post", self.shape.layers - 1)
+        self._budget: Budget | None = None
+
+    def measure(
+        self,
+        probes: Probes,
+        interventions: Interventions,
+        *,
+        metrics: Sequence[str] = ("logit_diff", "target_logprob", "entropy"),
+        reference: Probes | None = None,
+    ) -> list[Measurement]:
+        """Score the answers under each intervention, at each prompt's real last token.
+
+        ``reference`` serves ablations that have none of their own, and defaults to ``probes``.
+        """
+        metrics = (metrics,) if isinstance(metrics, str) else tuple(metrics)
+        results = self._read(Scores(self._output, metrics), probes, interventions, reference)
+        return [
+            Measurement({name: np.ravel(v) for name, v in zip(metrics, result, strict=True)})
+            for result in results
+        ]
+
+    def logit_diff_change(self, probes: Probes, interventions: Interventions) -> np.ndarray:
+        """``[intervention, probe]``: the logit difference, minus the intact model's."""
+        intact, *others = self.measure(probes, [Intact(), *interventions], metrics=["logit_diff"])
+        changed = np.reshape([other.logit_diff for other in others], (len(others), len(probes)))
+        change: np.ndarray = changed - intact.logit_diff
+        return change
+
+    def divergence(self, probes: Probes, interventions: Interventions) -> np.ndarray:
+        """``[intervention, probe]``: KL from the intact model, per token of the target."""
+        return self._table(Divergence(self._output), probes, interventions, 1)[..., 0]
+
+    def token_mass(
+        self, probes: Probes, interventions: Interventions, groups: Iterable[Iterable[int]]
+    ) -> np.ndarray:
+        """``[intervention, probe, group]``: log-probability that the next token is in a group."""
+        distinct = tuple(tuple(sorted({int(token) for token in group})) for group in groups)
+        return self._table(TokenMass(self._output, distinct), probes, interventions, len(distinct))
+
+    def logit_lens(self, probes: Probes, interventions: Interventions) -> np.ndarray:
+        """``[intervention, probe, layer]``: first-token logit difference after each block."""
+        sites = tuple(Site("resid_post", layer) for layer in range(self.shape.layers))
+        return self._table(LogitLens(sites), probes, interventions, len(sites))
+
+    def activations(
+        self,
+        probes: Probes,
+        sites: Sequence[Site],
+        intervention: Intervention = Intact(),  # noqa: B008 (a frozen value)
+        *,
+        positions: str | Sequence[int] = "last",
+    ) -> list[list[np.ndarray]]:
+        """For each site and probe, a ``[position, width]`` array."""
+        for site in sites:
+            site.check(self.shape)
+        reading = Activations(tuple(sites), parse_positions(positions))
+        (result,) = self._read(reading, probes, [intervention])
+        return [
+            [array.reshape(-1, site.width(self.shape)) for array in arrays]
+            for site, arrays in zip(sites, result, strict=True)
+        ]
+
+    def generate(
+        self,
+        probes: Probes,
+        interventions: Interventions,
+        *,
+        tokens: int,
+        top_p: float | None = None,
+        seed: int = 0,
+    ) -> list[list[str]]:
+        """Each prompt's continuation, up to any EOS: greedy, or a seeded nucleus sample."""
+        for probe, row in zip(probes, self.tokenise(probes), strict=True):
+            if len(row.prompt) + tokens - 1 > self.shape.context:
+                raise probe.refusal(f"{tokens} more tokens overrun the model's context")
+
+        def text(generated: np.ndarray) -> str:
+            ids = [*map(int, generated), self.tokenizer.eos_token_id]
+            return str(self.tokenizer.decode(ids[: ids.index(ids[-1])]))
+
+        results = self._read(Generation(self._output, tokens, top_p, seed), probes, interventions)
+        return [list(map(text, continuations)) for (continuations,) in results]
+
+    def folded_constant(self, site: Site) -> np.ndarray:
+        """``b_V + ln_bias @ W_V`` for a ``z`` site: what folded-zero ablation leaves there."""
+        site.check(self.shape)
+        (z,) = self.runner.baseline(Folded(), [site.layer])
+        return z[site.columns(self.shape)] if site.heads else z.copy()
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """``[vector, token]``: residual directions through the final norm's gain and the
+        unembedding, centred over the vocabulary."""
+        keys = [repr(Vector.of(vector)) for vector in vectors]
+
+        def compute(budget: Budget) -> list[np.ndarray]:
+            directions = torch.tensor(np.asarray(vectors), dtype=torch.float32)
+            return list(to_numpy(budget.network.project(directions)))
+
+        return np.array(self.runner.remember("projection", keys, compute))
+
+    def weights_sample(self) -> np.ndarray:
+        """Some unembedding weights from across the vocabulary, to tell checkpoints apart."""
+
+        def compute(budget: Budget) -> list[np.ndarray]:
+            weight = budget.network.unembedding.weight
+            return [to_numpy(weight[:: max(1, len(weight) // 64)]).flatten()]
+
+        return self.runner.remember("weights", ["sample"], compute)[0]
+
+    def provenance(self) -> dict[str, str]:
+        """What this model's values depend on, besides the probes and the interventions."""
+        settings, versions = self.settings, library_versions().items()
+        return {
+            "weights": f"{self.checkpoint.fingerprint}{'' if settings.bos else ' without BOS'}",
+            "device": f"{self._device_kind} {str(settings.dtype).removeprefix('torch.')}",
+            "engine": engine_digest(),
+            "libraries": ", ".join(f"{name} {version}" for name, version in versions),
+        }
+
+    def unload(self) -> None:
+        """Free the weights; they load again when needed."""
+        if self._budget:
+            self._budget = None
+            gc.collect()
+
+    def _load(self) -> Budget:
+        if self._budget is None:
+            # TransformerLens takes seconds to import, which a fully cached run is spared.
+            from harness.engine.loading import load_network
+
+            if self.before_loading:
+                self.before_loading()
+            settings = self.settings
+            network = load_network(
+                self.checkpoint, settings.dtype, settings.device, settings.device_map
+            )
+            self._budget = Budget(network, settings.memory_mb)
+        return self._budget
+
+    def _read(
+        self,
+        reading: Reading,
+        probes: Probes,
+        interventions: Interventions,
+        reference: Probes | None = None,
+    ) -> list[list[list[np.ndarray]]]:
+        if self.on_probes:
+            self.on_probes(probes)
+        rows = self.tokenise(probes)
+        default_reference = probes if reference is None else reference
+        edit_sets = request.bind(interventions, default_reference, self.tokenise)
+        request.check(edit_sets, probes, rows, self.shape)
+        return self.runner.read(reading, rows, edit_sets)
+
+    def _table(
+        self, reading: Reading, probes: Probes, interventions: Interventions, width: int
+    ) -> np.ndarray:
+        results = self._read(reading, probes, interventions)
+        return np.array(results, dtype=float).reshape(len(results), len(probes), width)

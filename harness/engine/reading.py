@@ -1,0 +1,73 @@
+"""What it takes to read something from a model: which nodes to tap, and what to make of them."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from harness.engine.batching import Budget, Job, sharing_order
+from harness.engine.forest import Forest
+from harness.engine.forward import forward
+from harness.engine.sites import Site
+from harness.probes.tokenise import Row, Tokens
+
+# For each output's name, one array per job.
+Values = Mapping[str, Sequence[np.ndarray]]
+
+
+class Reading(ABC):
+    @property
+    @abstractmethod
+    def outputs(self) -> tuple[str, ...]:
+        """Names for the cache, each saying all that its value depends on."""
+
+    @abstractmethod
+    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Values]]:
+        """Batch by batch: the indices of some jobs, and their values."""
+
+
+class Tap(NamedTuple):
+    """Sites to read at some positions of a prompt that ``answer`` continues."""
+
+    sites: Sequence[Site]
+    positions: Sequence[int]
+    answer: Tokens = ()
+    intact: bool = False
+
+
+class OnePassReading(Reading):
+    @abstractmethod
+    def taps(self, row: Row) -> list[Tap]: ...
+
+    @abstractmethod
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+        """``tapped`` holds each site's positions end to end, by row and then by tap."""
+
+    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Values]]:
+        limit = budget.nodes(max(len(job.row.prompt) for job in jobs))
+        pending = sharing_order(jobs, limit)[::-1]
+        while pending:
+            forest, batch = Forest(), list[int]()
+            nodes: dict[Site, list[int]] = defaultdict(list)
+            while pending and len(forest) < limit and len(batch) < 4 * limit:
+                batch.append(pending.pop())
+                row, edits = jobs[batch[-1]]
+                for tap in self.taps(row):
+                    through = max(site.layer for site in tap.sites)
+                    path = forest.add(row, tap.answer, () if tap.intact else edits, through)
+                    for site in tap.sites:
+                        nodes[site] += [path[position] for position in tap.positions]
+            tapped = forward(budget.network, forest, nodes)
+            yield batch, self.values([jobs[index].row for index in batch], tapped, budget)
+
+
+def to_numpy(tensor: Tensor) -> np.ndarray:
+    tensor = tensor.cpu()
+    return (tensor.float() if tensor.element_size() < 4 else tensor).numpy()
+
+
+def split(values: np.ndarray, lengths: Sequence[int]) -> list[np.ndarray]:
+    return np.split(values, np.cumsum(lengths)[:-1])

@@ -1,0 +1,117 @@
+"""Answers a reading from the cache, and computes only what is missing."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from harness.digest import digest, digest_files
+from harness.engine.batching import Budget, Job
+from harness.engine.cache import Cache
+from harness.engine.constants import Baselines, compute_baseline, needed_baselines, with_vectors
+from harness.engine.edits import Edits, Folded, Mean
+from harness.engine.reading import Reading
+from harness.probes.tokenise import Row
+
+# Told how many measurements of a call are done, and how many there are.
+Progress = Callable[[int, int], None]
+
+
+@cache
+def engine_digest() -> str:
+    """Changes with the code that computes values. Tokenising is covered by keying on tokens."""
+    return digest_files(Path(__file__).parent.glob("*.py"))
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("torch", "transformers", "transformer-lens", "numpy")}
+
+
+class Runner:
+    """``identity`` names the weights and how they run; ``load`` is called at the first miss."""
+
+    def __init__(self, identity: object, load: Callable[[], Budget], cache: Cache | None) -> None:
+        self.progress: Progress | None = None
+        self._identity = digest(identity, engine_digest(), library_versions())
+        self._load = load
+        self._cache = cache
+        self._baselines: Baselines = {}
+
+    def read(
+        self, reading: Reading, rows: Sequence[Row], edit_sets: Sequence[Edits]
+    ) -> list[list[list[np.ndarray]]]:
+        """Flat arrays, by edit set, then by output, then by row."""
+        row_keys = {row: digest(row) for row in dict.fromkeys(rows)}
+        keys = list(row_keys.values())
+        names = [digest(self._identity, edits) for edits in edit_sets]
+        distinct = dict(zip(names, edit_sets, strict=True))
+        known = {
+            (name, output): self._cache.get(digest(name, output), keys) if self._cache else {}
+            for name in distinct
+            for output in reading.outputs
+        }
+        missing = []
+        for name in distinct:
+            complete = set(keys).intersection(*(known[name, out] for out in reading.outputs))
+            missing += [(name, row) for row, key in row_keys.items() if key not in complete]
+
+        if missing:
+            budget = self._load()
+            runnable = self._runnable({name: distinct[name] for name, _ in missing}, budget)
+            jobs, done = [Job(row, runnable[name]) for name, row in missing], 0
+            for batch, values in reading.compute(jobs, budget):
+                fresh = []
+                for output, arrays in values.items():
+                    _require_finite(np.concatenate(arrays, axis=None))
+                    for index, array in zip(batch, arrays, strict=True):
+                        name, row = missing[index]
+                        known.setdefault((name, output), {})[row_keys[row]] = array.ravel()
+                        fresh.append((name, output, row_keys[row], array))
+                if self._cache:
+                    self._cache.put((digest(name, out), key, a) for name, out, key, a in fresh)
+                done += len(batch)
+                if self.progress:
+                    self.progress(done, len(jobs))
+
+        in_order = [row_keys[row] for row in rows]
+        return [
+            [[known[name, output][key] for key in in_order] for output in reading.outputs]
+            for name in names
+        ]
+
+    def remember(
+        self, subject: object, parts: Sequence[str], compute: Callable[[Budget], list[np.ndarray]]
+    ) -> list[np.ndarray]:
+        """Flat arrays, one for each part, that depend on no probe."""
+        condition = digest(self._identity, subject)
+        found = self._cache.get(condition, parts) if self._cache else {}
+        if set(found) != set(parts):
+            found = dict(zip(parts, compute(self._load()), strict=True))
+            for array in found.values():
+                _require_finite(array)
+            if self._cache:
+                self._cache.put((condition, part, array) for part, array in found.items())
+        return [found[part] for part in parts]
+
+    def baseline(self, baseline: Folded | Mean, layers: list[int]) -> list[np.ndarray]:
+        """Each layer's whole z under the baseline."""
+        name = repr(baseline)
+        if new := [layer for layer in layers if (name, layer) not in self._baselines]:
+            vectors = self.remember(
+                name, list(map(str, new)), lambda budget: compute_baseline(baseline, new, budget)
+            )
+            self._baselines.update(zip([(name, layer) for layer in new], vectors, strict=True))
+        return [self._baselines[name, layer] for layer in layers]
+
+    def _runnable(self, edit_sets: dict[str, Edits], budget: Budget) -> dict[str, Edits]:
+        for baseline, layers in needed_baselines(list(edit_sets.values())).items():
+            self.baseline(baseline, layers)
+        return {name: with_vectors(e, self._baselines, budget) for name, e in edit_sets.items()}
+
+
+def _require_finite(values: np.ndarray) -> None:
+    if not np.isfinite(values).all():
+        raise FloatingPointError("The model gave a non-finite value; try dtype float32.")
