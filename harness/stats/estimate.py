@@ -49,7 +49,7 @@ class Estimate:
         if self.n < MIN_ITEMS:
             return blank.noting(too_few(self.n))
         if self.denominator and self.denominator.verdict != Verdict.SUPPORTED:
-            return _without_denominator(blank, self.denominator)
+            return _without_denominator(self.denominator)
         if self.value is None or self.interval is None:
             return blank.noting(f"the interval is unbounded; it needs more than {self.n} items")
 
@@ -111,16 +111,12 @@ def _undecided(
     return f"the interval spans {hardest:g}; {needed}"
 
 
-def _without_denominator(blank: Finding, denominator: Finding) -> Finding:
-    # A ratio to a denominator that may be zero means nothing, so it is left out.
+def _without_denominator(denominator: Finding) -> Finding:
+    # A ratio to a denominator that may be zero means nothing, so the denominator is reported.
     refuted = denominator.verdict == Verdict.REFUTED
     problem = "no effect to share out" if refuted else "the effect to share out is uncertain"
-    size = Estimate(denominator.estimate, denominator.interval, denominator.n)
     return replace(
-        blank,
-        verdict=denominator.verdict,
-        estimate=None,
-        interval=None,
-        reason=f"{problem} (it is {size}, {denominator.reason})",
-        p_against=denominator.p_against,
+        denominator,
+        reason=f"{problem} (the estimate is that effect; {denominator.reason})",
+        rule=f"denominator {denominator.rule}",
     )
