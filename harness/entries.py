@@ -1,0 +1,109 @@
+"""Model entries, as models.toml holds them."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from harness.errors import InputError
+from harness.heads import parse_heads
+
+
+class Entry(BaseModel):
+    """One table of models.toml. docs/models.md explains the keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    name: str
+    id: str
+    revision: str | None = None
+    markers: list[str] = []
+    heads: list[str] | str | None = None
+    opt_in: bool = False
+    dtype: str = "float32"
+    device: str | None = None
+    device_map: str | None = None
+    bos: bool = True
+    base: str | None = None
+    checkpoints: list[str] = []
+
+    @property
+    def all_markers(self) -> list[str]:
+        """Its own first. Markers are identifiers, so other characters become underscores."""
+        names = (re.sub(r"\W+", "_", name).strip("_") for name in (self.name, *self.markers))
+        return [name for name in dict.fromkeys(names) if name]
+
+    def answers_to(self, name: str) -> bool:
+        return name == self.name or name in self.all_markers
+
+    def steps(self) -> dict[int, "Entry"]:
+        """One entry for each checkpoint, by the training step that ends its name."""
+        steps = {}
+        for checkpoint in self.checkpoints:
+            digits = re.search(r"(\d+)\W*$", checkpoint)
+            if not digits or int(digits[1]) in steps:
+                raise InputError(
+                    f"The checkpoint {checkpoint!r} of {self.name} must end in a step of its own."
+                )
+            folder = Path(self.id).expanduser()
+            source = (
+                {"id": str(folder / checkpoint)} if folder.is_dir() else {"revision": checkpoint}
+            )
+            update = {"name": f"{self.name} {checkpoint}", "checkpoints": [], **source}
+            steps[int(digits[1])] = self.model_copy(update=update)
+        return dict(sorted(steps.items()))
+
+
+def read_entries(path: Path) -> dict[str, Entry]:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the model entries in {path}: {error}.") from error
+    entries = {name: _entry(name, table, path) for name, table in tables.items()}
+    if not entries:
+        raise InputError(f"{path} has no model entry.")
+    for entry in entries.values():
+        if entry.base is not None and entry.base not in entries:
+            raise InputError(f"{path}: the base of {entry.name}, {entry.base!r}, has no entry.")
+    return entries
+
+
+def find_entry(wanted: str, entries: Mapping[str, Entry]) -> Entry:
+    """The entry with that name or id, or else a new one for a hub id or a folder."""
+    if wanted in entries:
+        return entries[wanted]
+    if (folder := Path(wanted).expanduser()).is_dir():
+        name, wanted = Path(os.path.relpath(folder)).as_posix(), str(folder.resolve())
+        name = f"./{name}" if name in entries else name
+    else:
+        name = wanted
+    same = (entry for entry in entries.values() if entry.id == wanted and not entry.checkpoints)
+    return next(same, Entry(name=name, id=wanted))
+
+
+def _entry(name: str, table: Any, path: Path) -> Entry:
+    if not isinstance(table, dict):
+        raise InputError(f"{path}: {name} stands outside any entry; begin one with [its-name].")
+    where = f"{path}, entry {name}"
+    keys = [key for key in Entry.model_fields if key != "name"]
+    for key, value in table.items():
+        if isinstance(value, dict):
+            raise InputError(f'{where}: quote a name that holds a dot, as in ["{name}.{key}"].')
+        if key not in keys:
+            raise InputError(f"{where}: unknown key {key!r}; the keys are {', '.join(keys)}.")
+    try:
+        entry = Entry(name=name, **table)
+        if entry.heads is not None:
+            parse_heads(entry.heads)
+        entry.steps()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{where}, key {problem['loc'][0]}: {problem['msg'].lower()}.") from error
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+    folder = path.parent / Path(entry.id).expanduser()
+    return entry.model_copy(update={"id": str(folder.resolve())}) if folder.is_dir() else entry

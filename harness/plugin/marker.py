@@ -1,0 +1,84 @@
+"""What a test's `claim` marker, docstring and parameters say about it."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import pytest
+
+from harness.entries import Entry
+from harness.plugin.settings import RunSettings
+from harness.reporting.result import GROUPS, Result
+
+
+@dataclass
+class Claim:
+    """The marker's arguments. A claim tied to one model is made for that model."""
+
+    id: str
+    section: str | None = None
+    models: Sequence[str] = ()
+    paper_model: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.models, str):
+            self.models = [self.models]
+        if len(self.models) == 1:
+            self.paper_model = self.paper_model or self.models[0]
+
+    @classmethod
+    def of(cls, item: pytest.Item) -> "Claim":
+        mark = next(item.iter_markers("claim"))
+        try:
+            return cls(*mark.args, **mark.kwargs)
+        except TypeError:
+            raise pytest.UsageError(
+                f"{item.nodeid}: a claim marker takes an id, then section, models and paper_model."
+            ) from None
+
+
+def is_claim(item: pytest.Item) -> bool:
+    return bool(item.get_closest_marker("claim")) and hasattr(item, "callspec")
+
+
+def entry_of(item: pytest.Function) -> Entry:
+    return cast(Entry, item.callspec.params["model_entry"])
+
+
+def applies(item: pytest.Function) -> bool:
+    entry, tied_to = entry_of(item), Claim.of(item).models
+    return (
+        (not tied_to or any(map(entry.answers_to, tied_to)))
+        and bool(entry.checkpoints) == ("checkpoints" in item.fixturenames)
+        and (entry.base is not None or "base_model" not in item.fixturenames)
+    )
+
+
+def describe(item: pytest.Function, order: int, settings: RunSettings) -> Result:
+    claim, entry = Claim.of(item), entry_of(item)
+    labels = {name: _label(item, name) for name in item.callspec.params if name != "model_entry"}
+    paper_model = claim.paper_model or item.config.getini("claims_paper_model")
+    first_paragraph = (inspect.getdoc(item.function) or "").partition("\n\n")[0]
+    return Result.unjudged(
+        claim=str(claim.id),
+        model=entry.name,
+        ablation=labels.pop("ablation", None),
+        family=labels.pop("family", None),
+        variant=",".join(labels.values()) or None,
+        depth=settings.depth,
+        overrides=settings.overrides,
+        statement=" ".join(first_paragraph.split()),
+        section=claim.section and str(claim.section),
+        group=next((name for name in GROUPS[::-1] if item.get_closest_marker(name)), "other"),
+        extension=bool(paper_model) and not entry.answers_to(paper_model),
+        test=item.nodeid,
+        order=order,
+    )
+
+
+def _label(item: pytest.Function, name: str) -> str:
+    """A parameter as text that is the same in every run."""
+    value: Any = item.callspec.params[name]
+    text = ",".join(map(str, value)) if type(value) in (list, tuple) else str(value)
+    return f"{name}{item.callspec.indices[name]}" if " at 0x" in text else text

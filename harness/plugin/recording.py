@@ -1,0 +1,112 @@
+"""Gather results on the controller, show them, and write the ledger and the reports."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.errors import InputError
+from harness.plugin.options import COMMAND, REPORT_ATTRIBUTE
+from harness.plugin.settings import typed_path
+from harness.plugin.suite import Suite
+from harness.reporting import summary, terminal
+from harness.reporting.files import write_whole
+from harness.reporting.result import JUDGED, RESULT, Result
+from harness.reporting.wording import printable
+from harness.stats.finding import Verdict
+
+_COLOURS = {"SUPPORTED": "green", "CHANGED": "red", "ERROR": "red"}
+_INPUT_OPTIONS = ("models", "ledger", "heads", "probes", "paper-data")
+
+
+class Recorder:
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self._config = suite, suite.config
+        self._results: dict[str, Result] = {}
+        self._closing: list[str] = []
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not hasattr(report, REPORT_ATTRIBUTE):
+            return
+        result = RESULT.validate_json(getattr(report, REPORT_ATTRIBUTE))
+        self._results[report.nodeid] = replace(result, command=self._rerun_command(result))
+        reporter = self._config.pluginmanager.getplugin("terminalreporter")
+        if reporter and (result.verdict != Verdict.NOT_RUN or result.change):
+            first, *details = terminal.verdict_lines(result)
+            if reporter._tw.width_of_current_line:
+                reporter.ensure_newline() if reporter.currentfspath else reporter.line("")
+            reporter.line(first, **{_COLOURS.get(result.word, "yellow"): True})
+            for line in details:
+                reporter.line(line)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
+        category, letter, word = yield
+        if hasattr(report, REPORT_ATTRIBUTE):
+            # The verdict's own line stands in for the dot.
+            letter, word = "", RESULT.validate_json(getattr(report, REPORT_ATTRIBUTE)).word
+        return category, letter, word
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._config.option.collectonly:
+            return
+        results = summary.in_reading_order(self._results.values())
+        if self._suite.settings.update:
+            for model, own in summary.grouped(results, lambda result: result.model).items():
+                ledger = self._suite.ledgers[model]
+                if ledger.records or any(result.verdict in JUDGED for result in own):
+                    with self._writing(session, ledger.path):
+                        ledger.update(own)
+        for name in ("json", "markdown", "html"):
+            if typed := self._config.getoption(f"claims_{name}"):
+                # Imported only when asked for: the HTML report brings a plotting library.
+                module = import_module(f"harness.reporting.{name}_report")
+                with self._writing(session, path := typed_path(self._config, typed)):
+                    write_whole(path, getattr(module, f"render_{name}")(results))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Any:
+        yield  # pytest's own summary comes first, so that the run ends with the verdicts.
+        if results := summary.in_reading_order(self._results.values()):
+            terminalreporter.section("claims")
+            for line in terminal.closing_lines(results):
+                terminalreporter.line(line)
+            terminalreporter.line(summary.counts(results), bold=True)
+            differing = any(
+                r.change or (r.verdict in JUDGED and r.ledger == "not recorded") for r in results
+            )
+            if differing and not self._suite.settings.update:
+                terminalreporter.line("Run again with --claims-update to record these verdicts.")
+        for line in self._closing:
+            terminalreporter.line(printable(line))
+
+    @contextmanager
+    def _writing(self, session: pytest.Session, path: Path) -> Iterator[None]:
+        """One file that cannot be written fails the run, but does not cost the others."""
+        try:
+            yield
+            self._closing.append(f"Up to date: {path}")
+        except (InputError, OSError) as error:
+            self._closing.append(f"ERROR: {error}")
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+    def _rerun_command(self, result: Result) -> str:
+        file, _, test = result.test.partition("::")
+        if Path(sys.argv[0]).stem == COMMAND:
+            words = [COMMAND, "-k", test.replace("::", " and ")]
+        else:
+            words = ["pytest", f"{file}::{test}"]
+        words += [f"--claims-model={result.model}", *["--claims-full"] * self._suite.settings.full]
+        for name in _INPUT_OPTIONS:
+            given = self._config.getoption(f"--claims-{name}") or []
+            words += [
+                f"--claims-{name}={v}" for v in ([given] if isinstance(given, str) else given)
+            ]
+        return shlex.join(words)

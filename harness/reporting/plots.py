@@ -1,0 +1,59 @@
+"""What a claim wants drawn, as plain data that reports can store and render."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, FiniteFloat
+from pydantic.dataclasses import dataclass
+
+
+def _listed(values: Any) -> Any:
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed)]
+
+
+@dataclass(frozen=True)
+class Null:
+    """A histogram of rivals' effects, with the candidates marked."""
+
+    title: str
+    rivals: Numbers
+    candidates: dict[str, FiniteFloat]
+    xlabel: str
+    kind: Literal["null"] = "null"
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """One value for each head: a row for each label, a column for each head."""
+
+    title: str
+    rows: dict[str, Numbers]
+    label: str
+    kind: Literal["heat-map"] = "heat-map"
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Named series over one axis, such as layers, steering strengths or training steps."""
+
+    title: str
+    x: Numbers
+    series: dict[str, Numbers]
+    xlabel: str
+    ylabel: str
+    log_x: bool = False
+    kind: Literal["curves"] = "curves"
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """For each named model, its bins' mean confidence and their accuracy."""
+
+    title: str
+    series: dict[str, tuple[Numbers, Numbers]]
+    kind: Literal["reliability"] = "reliability"
+
+
+Plot = Null | HeatMap | Curves | Reliability
