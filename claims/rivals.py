@@ -1,0 +1,34 @@
+"""Rank a set of heads among the other sets of its size."""
+
+from itertools import combinations
+
+from harness.reporting.plots import Null
+from harness.stats import rank
+
+from .margins import LD_MARGIN
+from .selection import names
+
+
+def rival_sets(trial, size, excluding):
+    return list(combinations([head for head in trial.layer_0 if head not in excluding], size))
+
+
+def rank_gain(trial, heads, rivals, top):
+    """Rank the heads' gain among the gains from really ablating each rival set."""
+    return rank(
+        trial.gain(heads),
+        trial.items,
+        rivals,
+        lambda sets, rows: trial.rows(rows).gains(sets),
+        top=top,
+        margin=LD_MARGIN,
+        census=trial.full,
+    )
+
+
+def shown(ranking, heads, xlabel="gain in logit difference"):
+    """The percentile and the null's plot, for ``expect``; nothing where no rival was needed."""
+    if ranking.percentile is None:
+        return {"beside": {}, "plots": []}
+    plot = Null("Among its rivals", ranking.rival_effects, {names(heads): ranking.effect}, xlabel)
+    return {"beside": {"percentile": f"{ranking.percentile:.1f}"}, "plots": [plot]}

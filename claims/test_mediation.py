@@ -1,0 +1,63 @@
+"""Which way does the effect travel?"""
+
+import pytest
+
+from harness import Hold
+from harness.reporting.plots import Curves
+from harness.stats import Verdict, ratio
+
+from .depth import same_depth
+from .margins import LD_MARGIN, TWO_THIRDS
+from .marks import on_facts
+
+MEDIATING_LAYER = 11
+# The curve over all layers only illustrates; --claims-full draws it from every item.
+CURVE_ITEMS = 12
+
+
+def shares_lost(trial, head, layers):
+    """For each block, the share of the head's gain that is lost when the block is held."""
+    held = trial.changes(lambda one: [one.ablate(head) + Hold(layer) for layer in layers])
+    gain = trial.gain(head)
+    return [ratio(gain - rest, gain, trial.items, LD_MARGIN) for rest in held]
+
+
+def lead_share(trial, suppressors):
+    """The share of the suppressors' gain that is lost when the lead head is put back."""
+    together = trial.gain(suppressors)
+    rest = trial.gain(suppressors[1:]) if suppressors[1:] else 0
+    return ratio(together - rest, together, trial.items, LD_MARGIN)
+
+
+def by_layer(trial, head):
+    layers, sample = range(head.layer + 1, trial.model.shape.layers), trial.sample(CURVE_ITEMS)
+    shares = [share.value for share in shares_lost(sample, head, layers)]
+    title = f"Mediation by layer, on {len(set(sample.items))} items"
+    return Curves(title, layers, {str(head): shares}, "block held", "share of the gain lost")
+
+
+@pytest.mark.headline
+@pytest.mark.claim("mediation-67", section="6")
+@on_facts
+def test_two_thirds_of_the_effect_pass_through_layer_11(trial, suppressors, expect):
+    """67% of the lead head's effect passes through layer 11.
+
+    Patching the whole residual stream there gives 100% by construction. So this reads the paper's
+    words as the share that is lost when that block's outputs are held at their intact values.
+    """
+    lead, layer = suppressors[0], max(1, same_depth(MEDIATING_LAYER, trial.model))
+    (share,) = shares_lost(trial, lead, [layer])
+    has_effect = share.denominator.verdict == Verdict.SUPPORTED
+    if (authors := lead_share(trial, suppressors)).denominator.verdict == Verdict.SUPPORTED:
+        expect.note({"the lead head's share, which the authors computed": authors})
+    expect(
+        share.within(*TWO_THIRDS).noting(f"a reading of the paper's words, holding block {layer}"),
+        plots=[by_layer(trial, lead)] if has_effect else [],
+    )
+
+
+@pytest.mark.claim("lead-head-share", section="6")
+@on_facts
+def test_the_lead_head_carries_two_thirds(trial, suppressors, expect):
+    """Putting the lead head back undoes 67% of the suppressors' gain, as the authors computed."""
+    expect(lead_share(trial, suppressors).within(*TWO_THIRDS))
