@@ -122,4 +122,4 @@ def _code_digest(folder: Path) -> str:
 def _text(value: object) -> str:
     if isinstance(value, Estimate):
         return wording.estimate(value.value, value.interval)
-    return wording.number(value) if isinstance(value, float) else str(value)
+    return wording.estimate(value) if isinstance(value, float) else str(value)

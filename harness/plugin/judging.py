@@ -67,6 +67,8 @@ class Judge:
             return report
         if call.when == "call" and _JUDGED in item.stash:
             result = item.stash[_JUDGED]
+            if report.failed and call.excinfo:
+                report.longrepr = str(call.excinfo.value)
         elif call.excinfo is None:
             return report
         elif call.excinfo.errisinstance(pytest.skip.Exception):

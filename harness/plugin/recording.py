@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from harness.errors import InputError
+from harness.plugin.collection import PENDING
 from harness.plugin.options import COMMAND, REPORT_ATTRIBUTE
 from harness.plugin.settings import typed_path
 from harness.plugin.suite import Suite
@@ -30,6 +31,11 @@ class Recorder:
         self._suite, self._config = suite, suite.config
         self._results: dict[str, Result] = {}
         self._closing: list[str] = []
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        reporter = self._config.pluginmanager.getplugin("terminalreporter")
+        if reporter and any(PENDING in item.stash for item in session.items):
+            reporter.showfspath = False  # File names would break up the verdicts' lines.
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -59,7 +59,8 @@ class Table:
 
 
 def in_reading_order(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda result: (GROUPS.index(result.group), result.order))
+    """By group, then as the paper's sections run."""
+    return sorted(results, key=lambda r: (GROUPS.index(r.group), r.section or "", r.order))
 
 
 def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:

@@ -3,15 +3,14 @@
 from harness.stats.finding import Finding
 
 
-def number(value: float) -> str:
-    """Three decimals, or four where those would hide a small value."""
-    return f"{value:+.4f}" if 0 < abs(value) < 0.02 else f"{value:+.3f}"
-
-
 def estimate(value: float | None, interval: tuple[float, float] | None = None) -> str:
+    """Three decimals, or four where all the numbers are small."""
     if value is None:
         return "no estimate"
-    return number(value) + (f" [{', '.join(map(number, interval))}]" if interval else "")
+    numbers = (value, *(interval or ()))
+    decimals = 4 if 0 < max(map(abs, numbers)) < 0.05 else 3
+    point, *ends = (f"{number:+.{decimals}f}" for number in numbers)
+    return f"{point} [{', '.join(ends)}]" if ends else point
 
 
 def evidence(finding: Finding) -> str:
