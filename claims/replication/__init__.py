@@ -1,0 +1,1 @@
+"""The published numbers, by the authors' procedure on the authors' data."""

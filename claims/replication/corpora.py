@@ -1,0 +1,64 @@
+"""The authors' rows, and the padded batches in which they read them."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+from harness import Probes, load_probes
+
+from ..trial import FAMILIES
+
+# What each set of corpora adds to its files' names.
+RAW, BALANCED, MISTRAL, PYTHIA = "", "_balanced", "_mistral", "_pythia"
+
+
+@cache
+def corpus(folder, family, version=RAW):
+    """Every row of a corpus, as text. Some rows have the target as their foil, and stay."""
+    file = Path(folder, "lab/data/corpora", f"{_stem(family, version)}.jsonl")
+    return load_probes(file, keep_ties=True)
+
+
+def train(folder, family, version=BALANCED):
+    """The rows of a corpus's train split, as text."""
+    file = Path(folder, "lab/data/splits", f"{_stem(family, version)}.split.json")
+    return corpus(folder, family, version)[json.loads(file.read_bytes())["train"]]
+
+
+def unpadded(rows, tokenizer):
+    """The rows as tokens, BOS first, with one item for each distinct prompt."""
+    return _with_prompts(rows, tokenizer, _prompts(rows, tokenizer))
+
+
+def padded(rows, tokenizer):
+    """One batch, filled on the right with EOS: its last column is where the authors read."""
+    return _with_prompts(rows, tokenizer, _batch(_prompts(rows, tokenizer), tokenizer))
+
+
+def table_1(folder, tokenizer):
+    """The rows of Table 1 for GPT-2, as a padded batch for each family."""
+    return {family: padded(train(folder, family), tokenizer) for family in FAMILIES}
+
+
+def _stem(family, version):
+    return f"{'logical' if family == 'logic' else family}_single_token_v1{version}"
+
+
+def _encode(texts, tokenizer):
+    return tokenizer(texts, add_special_tokens=False).input_ids
+
+
+def _prompts(rows, tokenizer):
+    encoded = _encode([row.prompt for row in rows], tokenizer)
+    return [[tokenizer.bos_token_id, *tokens] for tokens in encoded]
+
+
+def _batch(prompts, tokenizer):
+    width = max(map(len, prompts))
+    return [tokens + [tokenizer.eos_token_id] * (width - len(tokens)) for tokens in prompts]
+
+
+def _with_prompts(rows, tokenizer, prompts):
+    targets = _encode([row.target for row in rows], tokenizer)
+    foils = _encode([row.foil for row in rows], tokenizer)
+    return Probes(Probes.from_tokens(prompts, targets, foils), rows.sources)
