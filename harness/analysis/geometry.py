@@ -1,0 +1,75 @@
+"""The shape of a prompt's path through the residual stream, and of a cloud of activations."""
+
+import numpy as np
+
+VARIANCE_KEPT = 0.95
+
+
+def step_lengths(resid: np.ndarray) -> np.ndarray:
+    """The distances between neighbouring positions of a ``[position, width]`` array."""
+    return np.asarray(np.linalg.norm(np.diff(resid.astype(float), axis=0), axis=1))
+
+
+def turning_angles(resid: np.ndarray) -> np.ndarray:
+    """The angles in radians between neighbouring steps; 0 on a straight line."""
+    steps = np.diff(resid.astype(float), axis=0)
+    lengths = np.linalg.norm(steps, axis=1)
+    products = lengths[:-1] * lengths[1:]
+    dots = (steps[:-1] * steps[1:]).sum(axis=1)
+    # A path that stands still has not turned.
+    cosines = np.divide(dots, products, out=np.ones_like(dots), where=products > 0)
+    return np.asarray(np.arccos(cosines.clip(-1, 1)))
+
+
+class Cloud:
+    """Points as ``[point, width]``. Each measure can be taken on any of the rows.
+
+    Spectra come from the points' Gram matrix, which is far smaller than their covariance and is
+    computed once. Entropies are half a log-determinant, in nats, without the constant.
+    """
+
+    def __init__(self, points: np.ndarray) -> None:
+        self._points = points - points.mean(axis=0, dtype=float)
+        self._gram = self._points @ self._points.T
+        self.width = points.shape[1]
+
+    def variances(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The covariance's eigenvalues, largest first; any beyond these are 0."""
+        gram = _centred(self._gram[rows][:, rows])
+        eigenvalues = np.linalg.eigvalsh(gram)[::-1][: self.width]
+        return np.asarray(eigenvalues.clip(min=0) / (len(gram) - 1))
+
+    def gaussian_entropy(self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3) -> float:
+        """``ridge`` times the mean variance is added in every direction."""
+        variances = self.variances(rows)
+        floor = ridge * variances.sum() / self.width
+        unspanned = self.width - len(variances)
+        return float(np.log(variances + floor).sum() + unspanned * np.log(floor)) / 2
+
+    def diagonal_entropy(self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3) -> float:
+        """As if the coordinates were independent."""
+        variances = self._points[rows].var(axis=0, ddof=1)
+        return float(np.log(variances + ridge * variances.mean()).sum()) / 2
+
+    def subspace_entropy(self, rows: np.ndarray | slice = slice(None), components: int = 0) -> float:
+        """Within the leading components: by default, those that hold 95% of the variance."""
+        variances = self.variances(rows)
+        return float(np.log(variances[: components or _leading(variances)]).sum()) / 2
+
+    def components(self) -> int:
+        """How many components hold 95% of the variance."""
+        return _leading(self.variances())
+
+    def participation_ratio(self, rows: np.ndarray | slice = slice(None)) -> float:
+        """The effective number of dimensions: 1 on a line, the width for a round cloud."""
+        gram = _centred(self._gram[rows][:, rows])
+        return float(np.trace(gram) ** 2 / np.vdot(gram, gram))
+
+
+def _centred(gram: np.ndarray) -> np.ndarray:
+    means = gram.mean(axis=0)
+    return np.asarray(gram - means - means[:, None] + means.mean())
+
+
+def _leading(variances: np.ndarray) -> int:
+    return 1 + int(np.searchsorted(variances.cumsum(), VARIANCE_KEPT * variances.sum()))
