@@ -1,0 +1,52 @@
+"""A run as one HTML page, which runs no script and loads nothing."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from harness.reporting import summary, wording
+from harness.reporting.gauge import Scale
+from harness.reporting.json_report import provenance
+from harness.reporting.outline import anchor, outline
+from harness.reporting.plots import Plot
+from harness.reporting.result import Result, verdict_word
+
+
+def render_html(results: Sequence[Result]) -> str:
+    environment = Environment(
+        loader=PackageLoader("harness.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        summary=summary,
+        wording=wording,
+        verdict_word=verdict_word,
+        anchor=anchor,
+        image=_image,
+        Scale=Scale,
+    )
+    return environment.get_template("page.html").render(
+        results=results, groups=outline(results), provenance=provenance(results)
+    )
+
+
+def _visible(value: object) -> object:
+    """Spell out line breaks and control characters, which a browser would hide or obey."""
+    return value if isinstance(value, Markup) else wording.printable(str(value))
+
+
+def _image(plot: Plot) -> dict[str, str]:
+    """A data URI, or why there is none: one faulty plot must not cost the whole report."""
+    from harness.reporting.figures import draw  # matplotlib is slow to import.
+
+    try:
+        svg = b64encode(draw(plot).encode()).decode()
+    except ValueError as error:
+        return {"problem": str(error)}
+    return {"uri": Markup("data:image/svg+xml;base64,") + svg}

@@ -1,0 +1,69 @@
+"""A run as GitHub-flavoured Markdown, for a job summary.
+
+Users' text goes in code spans and blocks: only there does GitHub leave mentions, emoji, bare
+addresses and dollar signs alone.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from harness.reporting import summary, terminal
+from harness.reporting.result import GROUPS, JUDGED, Result
+from harness.reporting.wording import printable
+
+# GitHub drops a summary of more than 1 MiB altogether.
+MAX_BYTES = 1_000_000
+LEFT_OUT = "Some parts did not fit here. The HTML and JSON reports hold everything."
+
+
+def render_markdown(results: Sequence[Result]) -> str:
+    blocks, kept, room = list(_blocks(results)), [], MAX_BYTES
+    for block in blocks:
+        if (size := len(f"{block}\n\n".encode())) <= room:
+            kept.append(block)
+            room -= size
+    return "\n\n".join(kept + [LEFT_OUT] * (len(kept) < len(blocks))) + "\n"
+
+
+def _blocks(results: Sequence[Result]) -> Iterator[str]:
+    """The most important first, since the last are the first to be left out."""
+    yield f"## Claims\n\n{summary.counts(results)}"
+    notes = summary.notes(results)
+    for title in [title for title in notes if title.startswith(("CHANGED", "Errors"))]:
+        yield f"### {title}\n\n{_code_block(notes.pop(title))}"
+    yield from map(_table, summary.tables(results))
+    for title, lines in notes.items():
+        yield _folded(title, lines)
+    for group in GROUPS:
+        judged = [r for r in results if r.group == group and r.verdict in JUDGED]
+        if judged:
+            lines = [line for result in judged for line in terminal.verdict_lines(result)]
+            yield _folded(f"Evidence: {group} ({len(judged)})", lines)
+
+
+def _table(table: summary.Table) -> str:
+    rows = [map(_cell, row) for row in (table.header, ["---"] * len(table.header), *table.rows)]
+    return "\n".join([table.title, "", *(f"| {' | '.join(row)} |" for row in rows)])
+
+
+def _cell(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z0-9 ()/!-]*( \*)?", text):
+        return text
+    text = printable(text).replace("|", r"\|")
+    ticks = _ticks(text, 1)
+    return f"{ticks} {text} {ticks}"
+
+
+def _folded(title: str, lines: Iterable[str]) -> str:
+    return f"<details><summary>{title}</summary>\n\n{_code_block(lines)}\n\n</details>"
+
+
+def _code_block(lines: Iterable[str]) -> str:
+    text = "\n".join(map(printable, lines))
+    ticks = _ticks(text, 3)
+    return f"{ticks}text\n{text}\n{ticks}"
+
+
+def _ticks(text: str, fewest: int) -> str:
+    """More backticks than any run in the text, which therefore cannot close them."""
+    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])

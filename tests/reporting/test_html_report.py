@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import pytest
+from bs4 import BeautifulSoup
+
+from harness.reporting.html_report import render_html
+from harness.reporting.plots import HeatMap
+from harness.reporting.result import Result, Rung
+from tests.support.sample_results import HOSTILE, finding, plots, result, saying, whole_run
+
+
+def page(*results):
+    return BeautifulSoup(render_html(results), "html.parser")
+
+
+def texts(soup, selector):
+    return [" ".join(node.text.split()) for node in soup.select(selector)]
+
+
+def test_each_verdict_stands_under_its_model_and_ablation():
+    soup = page(
+        result("refuted", model="small", ablation="mean", extension=True),
+        result("supported", ablation="zero"),
+        result("supported", ablation="mean", family="facts"),
+        result("refuted", ablation="mean", family="logic"),
+    )
+    assert texts(soup, "th.model") == ["medium", "small"]
+    assert texts(soup, ".ablations th") == ["mean", "zero"] * 2
+    cells = [cell.a and cell.a["aria-label"] for cell in soup.select("tbody td")]
+    assert cells == ["REFUTED (1/2)", "SUPPORTED", "REFUTED", None]
+    assert len(soup.select("td.own")) == 2
+
+
+def test_a_claim_shows_all_that_is_needed_to_judge_and_rerun_it():
+    fields = {"section": "5.3", "family": "facts", "beside": {"intact": "+2.6"}}
+    (card,) = texts(page(result(**fields, warnings=("few items",))), "article")
+    for shown in ("It gains.", "Section 5.3", "facts", "+0.300 [+0.200, +0.400]", "n=40"):
+        assert shown in card
+    for shown in ("rule: above 0.05", "its reason", "intact +2.6", "few items", "pytest -k a"):
+        assert shown in card
+
+
+def test_the_gauge_places_estimate_interval_and_threshold_on_one_shared_scale():
+    soup = page(result(estimate=0.3, family="a"), result(estimate=-0.5, family="b"))
+
+    def places(selector, name):
+        return [float(node[name].rstrip("%")) for node in soup.select(selector)]
+
+    (low, _), (high, _) = places(".interval", "x1"), places(".interval", "x2")
+    per_unit, (zero, same_zero) = (high - low) / 0.2, places(".zero", "x1")
+    assert zero == same_zero
+    drawn = [*places("circle", "cx"), *places(".threshold", "x1")]
+    assert [(x - zero) / per_unit for x in drawn] == pytest.approx(
+        [0.3, -0.5, 0.05, 0.05], abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "dots"),
+    [({"estimate": None, "interval": None}, 0), ({"interval": None, "thresholds": ()}, 1)],
+)
+def test_a_finding_may_lack_numbers(fields, dots):
+    assert len(page(replace(result(), **fields)).select("circle")) == dots
+
+
+def test_changes_come_before_the_table_and_include_claims_that_are_gone():
+    gone = Result.unjudged(claim="old", model="medium", ledger="gone", change="it is gone")
+    soup = page(result(ledger="changed", change="was REFUTED"), gone, result(claim="same"))
+    assert soup.main.find(True)["id"] == "changed"
+    assert texts(soup, "#changed li") == [
+        "gain on medium: was REFUTED",
+        "old on medium: it is gone",
+    ]
+    assert texts(soup, "td .long") == ["SUPPORTED CHANGED", "SUPPORTED"]
+    assert not page(result()).select("#changed")
+
+
+def test_a_model_that_was_not_asked_for_takes_no_column_but_says_how_to_run_it():
+    skipped = Result.unjudged("use -m large", claim="gain", model="large", extension=True)
+    soup = page(result(), skipped)
+    assert texts(soup, "th.model") == ["medium"]
+    assert "NOT RUN: use -m large" in soup.article.text
+
+
+def test_a_ladder_marks_where_the_verdict_turns():
+    ladder = (Rung("theirs", finding()), Rung("ours", finding("refuted", -0.3)))
+    first, second = texts(page(result(ladder=ladder, turns_at=("ours",))), ".ladder .finding")
+    assert first.startswith("theirs") and "turns" not in first
+    assert "REFUTED" in second and "turns here" in second
+
+
+def test_a_plot_that_cannot_be_drawn_costs_only_itself():
+    soup = page(result(plots=(HeatMap("Empty", {}, "gain"), *plots())))
+    assert "cannot be drawn: it holds no values" in soup.figure.text
+    assert len(soup.select("figure img")) == len(plots())
+
+
+def test_text_adds_no_markup():
+    def tags(text):
+        return [(tag.name, sorted(tag.attrs)) for tag in page(*saying(text)).find_all(True)]
+
+    assert tags(HOSTILE) == tags("plain")
+
+
+def test_control_characters_are_spelt_out():
+    assert texts(page(result(statement="a\nb\u202e\ud800")), "h3") == [r"a\nb\u202e\ud800"]
+
+
+def test_a_whole_run_is_small_and_every_link_has_one_target():
+    html = render_html(whole_run())
+    soup = BeautifulSoup(html, "html.parser")
+    ids = [node["id"] for node in soup.find_all(id=True)]
+    assert len(html.encode()) < 2_000_000
+    assert len(ids) == len(set(ids))
+    assert {link["href"] for link in soup.find_all("a")} == {f"#{name}" for name in ids}
+
+
+def test_a_run_without_results_says_so():
+    assert "0 supported, 0 refuted" in page().header.text
