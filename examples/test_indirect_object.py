@@ -46,7 +46,7 @@ def test_s_inhibition_heads_carry_the_answer(model, expect):
 
 @pytest.mark.claim("s-inhibition-rank", models=["gpt2-small"])
 def test_s_inhibition_heads_beat_their_neighbours(model, expect):
-    """They carry more than 95% of the other sets of four heads in layers 7 and 8 do."""
+    """The S-inhibition heads rank in the top 5% of sets of four heads from layers 7 and 8."""
     others = [Head(layer, n) for layer in (7, 8) for n in range(12)]
     rivals = list(combinations([head for head in others if head not in S_INHIBITION], 4))
 

@@ -53,7 +53,7 @@ def saying(text):
     )
     return [
         full,
-        result(claim=text),
+        result(claim=text, statement=text),
         Result.unjudged(text, claim="skipped", model=text),
         replace(Result.unjudged(text, claim="crashed", model=text), verdict="error"),
     ]
