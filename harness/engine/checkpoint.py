@@ -1,12 +1,13 @@
 """A model's files, on the Hugging Face hub or in a folder."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import snapshot_download
 from huggingface_hub.errors import (
     GatedRepoError,
     HFValidationError,
@@ -21,13 +22,16 @@ from harness.digest import digest_files
 from harness.engine.sites import Shape
 from harness.errors import InputError
 
-_MODEL_FILES = ("*.json", "*.safetensors", "pytorch_model*.bin", "*.model", "merges.txt")
+_TOKENIZER_FILES = ["tokenizer*", "vocab.*", "merges.txt", "*_tokens.json", "*_tokens_map.json"]
+_SMALL_FILES = ["config.json", *_TOKENIZER_FILES]
+# In order of preference. transformers reads the older format with torch's weights_only loader.
+_WEIGHT_FORMATS = ["model*.safetensors*", "pytorch_model*.bin*"]
 _CAUSES = {
     GatedRepoError: "it is gated, so accept its terms on the hub and run `hf auth login`",
     RevisionNotFoundError: "the hub has no such revision of it",
     RepositoryNotFoundError: "it is neither a folder nor a model that the hub shows you",
     HFValidationError: "it is neither a folder nor a hub id",
-    LocalEntryNotFoundError: "it is no folder, is not downloaded, and the hub does not serve it",
+    LocalEntryNotFoundError: "it is not downloaded, and the hub is offline or does not serve it",
 }
 
 
@@ -39,31 +43,49 @@ class Checkpoint:
         folder = Path(name).expanduser()
         if folder.is_dir() and revision is not None:
             raise InputError(f"{self.name} is a folder, which has no revision {revision!r}.")
-        # Remote code is never run.
-        self._options: dict[str, Any] = {"trust_remote_code": False}
+        self._on_hub = not folder.is_dir()
         with self._explaining_failure():
-            if folder.is_dir():
-                self._location = str(folder.resolve())
-                files = [file for pattern in _MODEL_FILES for file in folder.glob(pattern)]
-                self.fingerprint = digest_files(files)
-            else:
-                self._location = self.name
-                config = hf_hub_download(self.name, "config.json", revision=revision)
-                self.fingerprint = self._options["revision"] = Path(config).parent.name
-            self.shape = _shape(AutoConfig.from_pretrained(self._location, **self._options))
-            self.tokenizer = AutoTokenizer.from_pretrained(self._location, **self._options)
+            self._folder = self._fetch(_SMALL_FILES, revision) if self._on_hub else folder.resolve()
+            if not (self._folder / "config.json").is_file():
+                raise ValueError("it has no config.json")
+            patterns = [] if self._on_hub else _SMALL_FILES + _WEIGHT_FORMATS
+            self._own_files = [f for p in patterns for f in self._folder.glob(p) if f.is_file()]
+            self._opened_at = self._times()
+            # A snapshot's folder is named after its commit.
+            self.fingerprint = self._folder.name if self._on_hub else digest_files(self._own_files)
+            self.shape = _shape(AutoConfig.from_pretrained(self._folder, trust_remote_code=False))
+            self.tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
             if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
                 raise ValueError("it has no tokenizer files")
 
     def load(self, **options: Any) -> Any:
         with self._explaining_failure():
+            for pattern in _WEIGHT_FORMATS if self._on_hub else ():
+                if any(self._fetch([pattern], self.fingerprint).glob(pattern)):
+                    break
             model, report = AutoModelForCausalLM.from_pretrained(
-                self._location, output_loading_info=True, **self._options, **options
+                self._folder, output_loading_info=True, trust_remote_code=False, **options
             )
+            # Values from new weights must not be filed under the old fingerprint.
+            if self._times() != self._opened_at:
+                raise ValueError("its files changed after it was opened")
             # transformers would fill them with random numbers.
             if missing := sorted(report["missing_keys"]):
                 raise ValueError(f"its files lack {len(missing)} weights, such as {missing[0]}")
         return model.eval().requires_grad_(False)
+
+    def weights_digest(self) -> bytes:
+        state = hashlib.sha256()
+        for weight in self.load().parameters():
+            state.update(weight.float().contiguous().numpy())
+        return state.digest()
+
+    def _fetch(self, patterns: list[str], revision: str | None) -> Path:
+        """Given a hub id, transformers would retry for minutes when offline; this does not."""
+        return Path(snapshot_download(self.name, revision=revision, allow_patterns=patterns))
+
+    def _times(self) -> list[int]:
+        return [file.stat().st_mtime_ns for file in self._own_files]
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:

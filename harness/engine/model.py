@@ -161,25 +161,30 @@ class Model:
         (z,) = self.runner.baseline(Folded(), [site.layer])
         return z[site.columns(self.shape)] if site.heads else z.copy()
 
-    def project(self, vectors: np.ndarray) -> np.ndarray:
+    def project(self, vectors: np.ndarray, tokens: Sequence[int] | None = None) -> np.ndarray:
         """``[vector, token]``: residual directions through the final norm's gain and the
-        unembedding, centred over the vocabulary."""
+        unembedding, centred over the vocabulary. ``tokens`` keeps only some columns."""
+        vectors = np.reshape(vectors, (-1, self.shape.width))
+        columns = None if tokens is None else [int(token) for token in tokens]
+
+        def compute() -> list[np.ndarray]:
+            budget = self._load()
+            parts = torch.tensor(vectors, dtype=torch.float32).split(budget.distributions())
+            scores = (to_numpy(budget.network.project(part)) for part in parts)
+            return [row for s in scores for row in (s if columns is None else s[:, columns])]
+
         keys = [repr(Vector.of(vector)) for vector in vectors]
+        return np.array(self.runner.remember(("projection", columns), keys, compute))
 
-        def compute(budget: Budget) -> list[np.ndarray]:
-            directions = torch.tensor(np.asarray(vectors), dtype=torch.float32)
-            return list(to_numpy(budget.network.project(directions)))
+    def weights_digest(self) -> bytes:
+        """Equal for two checkpoints exactly when their weights are, wherever they came from."""
 
-        return np.array(self.runner.remember("projection", keys, compute))
+        def compute() -> list[np.ndarray]:
+            if self.before_loading:
+                self.before_loading()
+            return [np.array(list(self.checkpoint.weights_digest()), dtype=float)]
 
-    def weights_sample(self) -> np.ndarray:
-        """Some unembedding weights from across the vocabulary, to tell checkpoints apart."""
-
-        def compute(budget: Budget) -> list[np.ndarray]:
-            weight = budget.network.unembedding.weight
-            return [to_numpy(weight[:: max(1, len(weight) // 64)]).flatten()]
-
-        return self.runner.remember("weights", ["sample"], compute)[0]
+        return bytes(self.runner.remember("weights", ["digest"], compute)[0].astype(np.uint8))
 
     def provenance(self) -> dict[str, str]:
         """What this model's values depend on, besides the probes and the interventions."""

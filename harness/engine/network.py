@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from accelerate.utils import align_module_device
 from torch import Tensor, nn
 from transformer_lens.factories.architecture_adapter_factory import ArchitectureAdapterFactory
 from transformer_lens.model_bridge.sources import build_bridge_config_from_hf
@@ -73,8 +74,11 @@ class Network:
         self.dtype: torch.dtype = model.dtype
         self.device: torch.device = model.device
         self.final_norm: nn.Module = model.get_submodule(parts["ln_final"].name)
-        self.unembedding: nn.Linear = model.get_output_embeddings()
-        self._fast_unembedding = fastest(self.unembedding)
+        unembed = model.get_output_embeddings()
+        with align_module_device(unembed):  # A device map may have offloaded it.
+            self.unembedding: Tensor = unembed.weight.data
+            self._unembedding_bias = None if unembed.bias is None else unembed.bias.data
+        self._unembed = fastest(unembed)
         self._body = model.base_model
 
     def embed(self, tokens: list[int], positions: list[int]) -> Embedded:
@@ -96,11 +100,11 @@ class Network:
 
     def logits(self, resid: Tensor) -> Tensor:
         """The whole vocabulary's logits."""
-        return _at_least_float32(self._fast_unembedding(self.final_norm(resid)))
+        return _at_least_float32(self._unembed(self.final_norm(resid)))
 
     def logit_gap(self, resid: Tensor, targets: list[int], foils: list[int]) -> Tensor:
         """Target logit minus foil logit, from those two columns alone."""
-        weight, bias = self.unembedding.weight, self.unembedding.bias
+        weight, bias = self.unembedding, self._unembedding_bias
         direction = _at_least_float32(weight[targets]) - _at_least_float32(weight[foils])
         normed = _at_least_float32(self.final_norm(resid)).to(weight.device)
         gap = (normed * direction).sum(-1)
@@ -115,7 +119,7 @@ class Network:
         size = vectors.square().mean(-1, keepdim=True).sqrt()
         large = (100 * vectors / size).nan_to_num().to(self.dtype)
         gained = self.final_norm(large) - self.final_norm(torch.zeros_like(large))
-        weight = self.unembedding.weight
+        weight = self.unembedding
         scores = (gained.to(weight.device) @ weight.T) * size.to(weight.device)
         centred: Tensor = scores - scores.mean(-1, keepdim=True)
         return centred

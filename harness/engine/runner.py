@@ -83,13 +83,13 @@ class Runner:
         ]
 
     def remember(
-        self, subject: object, parts: Sequence[str], compute: Callable[[Budget], list[np.ndarray]]
+        self, subject: object, parts: Sequence[str], compute: Callable[[], list[np.ndarray]]
     ) -> list[np.ndarray]:
         """Flat arrays, one for each part, that depend on no probe."""
         condition = digest(self._identity, subject)
         found = self._cache.get(condition, parts) if self._cache else {}
         if set(found) != set(parts):
-            found = dict(zip(parts, compute(self._load()), strict=True))
+            found = dict(zip(parts, compute(), strict=True))
             for array in found.values():
                 _require_finite(array)
             if self._cache:
@@ -101,7 +101,7 @@ class Runner:
         name = repr(baseline)
         if new := [layer for layer in layers if (name, layer) not in self._baselines]:
             vectors = self.remember(
-                name, list(map(str, new)), lambda budget: compute_baseline(baseline, new, budget)
+                name, list(map(str, new)), lambda: compute_baseline(baseline, new, self._load())
             )
             self._baselines.update(zip([(name, layer) for layer in new], vectors, strict=True))
         return [self._baselines[name, layer] for layer in layers]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, FiniteFloat
+from pydantic import BeforeValidator, Field, FiniteFloat
 from pydantic.dataclasses import dataclass
 
 
@@ -46,6 +46,10 @@ class Curves:
     log_x: bool = False
     kind: Literal["curves"] = "curves"
 
+    def __post_init__(self) -> None:
+        if any(len(values) != len(self.x) for values in self.series.values()):
+            raise ValueError(f"Each series of {self.title!r} needs one value for each x.")
+
 
 @dataclass(frozen=True)
 class Reliability:
@@ -56,4 +60,4 @@ class Reliability:
     kind: Literal["reliability"] = "reliability"
 
 
-Plot = Null | HeatMap | Curves | Reliability
+Plot = Annotated[Null | HeatMap | Curves | Reliability, Field(discriminator="kind")]

@@ -86,6 +86,7 @@ def test_projection_folds_in_the_final_gain(model, plain):
         unembedding = unembedding - unembedding.mean(1, keepdims=True)
     expected = vectors @ (unembedding - unembedding.mean(0)).T
     np.testing.assert_allclose(model.project(vectors), expected, rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(model.project(vectors, [9, 4]), expected[:, [9, 4]], atol=1e-4)
 
 
 def test_folded_constant(model, plain):

@@ -1,0 +1,143 @@
+"""The cache saves work, and nothing that happens to it changes a number."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import harness
+from harness import Ablate, Intact, Patch, Site, Steer
+from harness.engine import reading, runner
+from harness.engine.cache import Cache
+from tests.support import tiny
+
+ABLATIONS = [Intact(), Ablate("0:1", "mean"), Ablate("1:1", "folded-zero")]
+
+
+@pytest.fixture
+def folder(tiny_folder):
+    return tiny_folder("gpt2")
+
+
+@pytest.fixture
+def reopen(folder, tmp_path):
+    """Opens the model as a new run would."""
+
+    def open_(name=folder, **options):
+        return harness.load_model(name, cache=Cache(lambda: tmp_path), **options)
+
+    return open_
+
+
+def values(model, probes, interventions=ABLATIONS):
+    return np.array([[m.logit_diff, m.entropy] for m in model.measure(probes, interventions)])
+
+
+def forbid_loading(model):
+    model.before_loading = lambda: pytest.fail("the weights were loaded")
+    return model
+
+
+def test_a_second_run_loads_no_weights(reopen, probes):
+    def everything(model):
+        return [
+            values(model, probes).tolist(),
+            model.generate(probes, [Intact()], tokens=3),
+            model.activations(probes, [Site("z", 1)], positions="all")[0][0].tolist(),
+            model.project(np.eye(32)[:2]).tolist(),
+            model.folded_constant(Site("z", 0, [1])).tolist(),
+        ]
+
+    assert everything(reopen()) == everything(forbid_loading(reopen()))
+
+
+def test_only_missing_rows_are_measured(reopen, probes):
+    reopen().measure(probes[:3], [Intact()])
+    model, totals = reopen(), []
+    model.runner.progress = lambda done, total: totals.append(total)
+    model.measure(probes, [Intact(), Intact()], metrics=["logit_diff", "top_token"])
+    assert totals == [2]
+
+
+def test_interventions_never_share_an_entry(reopen, folder, probes):
+    interventions = [
+        Intact(),
+        *(Ablate("0:1", kind) for kind in ("zero", "folded-zero", "mean", "resample")),
+        Ablate("0:1", "mean", reference=probes[:2]),
+        Ablate("0:1", "resample", seed=1),
+        Ablate("0:1", "zero", factor=2),
+        Ablate("0:1", "zero", positions="last"),
+        Patch(Site("z", 1), Ablate("0:1", "zero")),
+        Patch(Site("z", 1), Ablate("0:2", "zero")),
+        *(Steer(Site("z", 0, [1]), np.full(8, size)) for size in (1, 1.5)),
+    ]
+    one_by_one = [values(reopen(), probes, [each])[0] for each in interventions]
+    expected = values(harness.load_model(folder), probes, interventions)
+    np.testing.assert_allclose(one_by_one, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"bos": False}, {"dtype": "bfloat16"}])
+def test_other_settings_are_measured_afresh(reopen, probes, options):
+    assert not np.array_equal(values(reopen(), probes), values(reopen(**options), probes))
+
+
+def test_a_changed_engine_measures_afresh(reopen, probes, monkeypatch):
+    values(reopen(), probes)
+    monkeypatch.setattr(runner, "engine_digest", lambda: "another engine")
+    with pytest.raises(pytest.fail.Exception, match="weights were loaded"):
+        values(forbid_loading(reopen()), probes)
+
+
+def test_weights_changed_in_place_are_measured_afresh(reopen, probes, tmp_path):
+    own = tiny.save(tmp_path / "model", "gpt2", seed=1)
+    before, opened_early = values(reopen(own), probes), reopen(own)
+    tiny.save(own, "gpt2", seed=2)
+    after = values(reopen(own), probes)
+    np.testing.assert_allclose(after, values(harness.load_model(own), probes), atol=1e-4)
+    assert np.abs(after - before).max() > 0.1
+    with pytest.raises(harness.InputError, match="files changed after it was opened"):
+        opened_early.measure(probes, [Ablate("2:2")])
+
+
+@pytest.mark.parametrize("damage", ["garbage", "cut", "bytes", "values", "schema"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damaged_cache_gives_the_same_numbers(reopen, probes, tmp_path, damage, seed):
+    expected, path = values(reopen(), probes), tmp_path / "measurements.sqlite"
+    data, random = np.fromfile(path, np.uint8), np.random.default_rng(seed)
+    if damage in ("values", "schema"):
+        with closing(sqlite3.connect(path)) as database, database:
+            if damage == "values":
+                database.execute("UPDATE measurements SET value = ?", [b"d" + bytes(8)])
+            else:
+                database.execute("ALTER TABLE measurements DROP COLUMN checksum")
+    else:
+        share = {"garbage": 1, "cut": 0, "bytes": 0.002}[damage]
+        data ^= (random.random(len(data)) < share) * random.integers(1, 256, len(data), np.uint8)
+        data[: random.integers(len(data)) if damage == "cut" else None].tofile(path)
+    for _ in range(2):
+        np.testing.assert_allclose(values(reopen(), probes), expected, atol=1e-4)
+    values(forbid_loading(reopen()), probes)
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(folder, probes, tmp_path):
+    cache = Cache(lambda: tmp_path / "missing")
+    measured = values(harness.load_model(folder, cache=cache), probes)
+    np.testing.assert_allclose(measured, values(harness.load_model(folder), probes), atol=1e-4)
+    assert "results are unaffected" in cache.trouble
+
+
+def test_an_interrupted_call_keeps_its_finished_batches(reopen, probes, monkeypatch):
+    forward, calls = reading.forward, []
+
+    def dies_on_the_third(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return forward(*arguments)
+
+    monkeypatch.setattr(reading, "forward", dies_on_the_third)
+    with pytest.raises(KeyboardInterrupt):
+        reopen(memory_mb=0.001).measure(probes, [Intact()])
+    reopen(memory_mb=0.001).measure(probes, [Intact()])
+    assert len(calls) == 1 + len({probe.prompt for probe in probes})
