@@ -83,10 +83,41 @@ def trial(make_trial, model, ablation, family):
 
 
 @pytest.fixture
-def suppressors(model, named_heads, make_trial, expect):
-    """The named heads, or else the three that gain most on the selection split. The first leads."""
-    heads = named_heads or select_suppressors(make_trial(model))
-    for head in heads:
-        Site("z", head.layer, [head.number]).check(model.shape)
-    expect.note({"heads": names(heads)})
-    return heads
+def suppressors_of(named_heads, make_trial, expect):
+    """`suppressors_of(model)`: the named heads, or else the three that gain most on the selection
+    split. The first is the lead head."""
+
+    def choose(model):
+        heads = named_heads or select_suppressors(make_trial(model))
+        for head in heads:
+            Site("z", head.layer, [head.number]).check(model.shape)
+        expect.note({"heads": names(heads)})
+        return heads
+
+    return choose
+
+
+@pytest.fixture
+def suppressors(model, suppressors_of):
+    return suppressors_of(model)
+
+
+@pytest.fixture
+def coalition(suppressors):
+    """The suppressors, for a claim about how they combine."""
+    if len(suppressors) < 2:
+        pytest.skip("it takes at least two heads; name more with --claims-heads")
+    return suppressors
+
+
+@pytest.fixture
+def spans(trial, family, probe_sets):
+    """A trial on the family's multi-token answers. They are never selected or fitted on."""
+    judged = Family.of(family, probe_sets[f"{family}-spans"], holding_out=False).judged
+    return trial.judging(lambda _: judged)
+
+
+@pytest.fixture
+def facts(make_trial, model):
+    """A trial on facts with the paper's ablation, which defines a head's direction."""
+    return make_trial(model, families=["facts"]).sample()

@@ -4,7 +4,12 @@ import pytest
 
 from .trial import FAMILIES, PAPERS_ABLATION
 
-on_facts = pytest.mark.parametrize("family", ["facts"])
+
+def on(*families):
+    return pytest.mark.parametrize("family", families)
+
+
+on_facts = on("facts")
 on_facts_unless_full = pytest.mark.parametrize(
     "family", ["facts", *(pytest.param(name, marks=pytest.mark.full) for name in FAMILIES[1:])]
 )

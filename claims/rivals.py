@@ -2,6 +2,8 @@
 
 from itertools import combinations
 
+import numpy as np
+
 from harness.reporting.plots import Null
 from harness.stats import rank
 
@@ -11,6 +13,12 @@ from .selection import names
 
 def rival_sets(trial, size, excluding):
     return list(combinations([head for head in trial.layer_0 if head not in excluding], size))
+
+
+def drawn_sets(trial, heads, count=None):
+    """Other sets of that size, overlapping or not, in a seeded order: the first ``count``."""
+    others = [found for found in rival_sets(trial, len(heads), ()) if {*found} != {*heads}]
+    return [others[index] for index in np.random.default_rng(0).permutation(len(others))[:count]]
 
 
 def rank_gain(trial, heads, rivals, top):

@@ -5,6 +5,7 @@ import pytest
 from harness.stats import all_of, mean
 
 from .margins import LD_MARGIN
+from .sweep import suppressor_gains
 
 SMALLEST_PUBLISHED_GAIN = 0.40
 
@@ -37,7 +38,7 @@ def test_the_gain_is_as_large_as_published(trial, suppressors, expect):
 def test_the_same_heads_act_alike_at_other_sizes(pooled, suppressors, expect):
     """At other GPT-2 sizes each of the same heads gains when ablated, and the lead head most."""
     sweep = pooled.sample()
-    gains = dict(zip(suppressors, sweep.gains(suppressors), strict=True))
+    gains = suppressor_gains(sweep, suppressors)
     lead, *others = suppressors
     each = {str(head): mean(gain, sweep.items) for head, gain in gains.items()}
     leads = {f"{lead} over {h}": mean(gains[lead] - gains[h], sweep.items).above(0) for h in others}

@@ -9,6 +9,7 @@ from harness.stats import Verdict, ratio
 from .depth import same_depth
 from .margins import LD_MARGIN, TWO_THIRDS
 from .marks import on_facts
+from .rules import share
 
 MEDIATING_LAYER = 11
 # The curve over all layers only illustrates; --claims-full draws it from every item.
@@ -25,13 +26,13 @@ def shares_lost(trial, head, layers):
 def lead_share(trial, suppressors):
     """The share of the suppressors' gain that is lost when the lead head is put back."""
     together = trial.gain(suppressors)
-    rest = trial.gain(suppressors[1:]) if suppressors[1:] else 0
-    return ratio(together - rest, together, trial.items, LD_MARGIN)
+    rest = suppressors[1:]
+    return share(lambda: together - (trial.gain(rest) if rest else 0), together, trial.items)
 
 
 def by_layer(trial, head):
     layers, sample = range(head.layer + 1, trial.model.shape.layers), trial.sample(CURVE_ITEMS)
-    shares = [share.value for share in shares_lost(sample, head, layers)]
+    shares = [lost.value for lost in shares_lost(sample, head, layers)]
     title = f"Mediation by layer, on {len(set(sample.items))} items"
     return Curves(title, layers, {str(head): shares}, "block held", "share of the gain lost")
 
@@ -46,12 +47,12 @@ def test_two_thirds_of_the_effect_pass_through_layer_11(trial, suppressors, expe
     words as the share that is lost when that block's outputs are held at their intact values.
     """
     lead, layer = suppressors[0], max(1, same_depth(MEDIATING_LAYER, trial.model))
-    (share,) = shares_lost(trial, lead, [layer])
-    has_effect = share.denominator.verdict == Verdict.SUPPORTED
-    if (authors := lead_share(trial, suppressors)).denominator.verdict == Verdict.SUPPORTED:
+    (lost,) = shares_lost(trial, lead, [layer])
+    has_effect = lost.denominator.verdict == Verdict.SUPPORTED
+    if (authors := lead_share(trial, suppressors)).interval:
         expect.note({"the lead head's share, which the authors computed": authors})
     expect(
-        share.within(*TWO_THIRDS).noting(f"a reading of the paper's words, holding block {layer}"),
+        lost.within(*TWO_THIRDS).noting(f"a reading of the paper's words, holding block {layer}"),
         plots=[by_layer(trial, lead)] if has_effect else [],
     )
 

@@ -115,6 +115,16 @@ class Trial:
     def gain(self, heads):
         return self.gains([heads])[0]
 
+    def path(self, site, heads=None):
+        """For each row, a site's ``[position, width]`` activations after BOS."""
+        paths = []
+        for one in self.by_family.values():
+            change = one.ablate(heads) if heads else Intact()
+            (arrays,) = self.model.activations(one.probes, [site], change, positions="all")
+            rows = self.model.tokenise(one.probes)
+            paths += [array[int(row.has_bos) :] for array, row in zip(arrays, rows, strict=True)]
+        return paths
+
     def unless_at_chance(self, finding, *outcomes):
         """Where no model does the task, a change in its score says nothing about facts."""
         if any(beats_chance(outcome.logit_diff, self.items) for outcome in outcomes):

@@ -1,5 +1,7 @@
 """The shape of a prompt's path through the residual stream, and of a cloud of activations."""
 
+from functools import cached_property
+
 import numpy as np
 
 VARIANCE_KEPT = 0.95
@@ -30,8 +32,15 @@ class Cloud:
 
     def __init__(self, points: np.ndarray) -> None:
         self._points = points - points.mean(axis=0, dtype=float)
-        self._gram = self._points @ self._points.T
         self.width = points.shape[1]
+
+    @cached_property
+    def _gram(self) -> np.ndarray:
+        return np.asarray(self._points @ self._points.T)
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return np.asarray(self._points**2)
 
     def variances(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The covariance's eigenvalues, largest first; any beyond these are 0."""
@@ -39,19 +48,28 @@ class Cloud:
         eigenvalues = np.linalg.eigvalsh(gram)[::-1][: self.width]
         return np.asarray(eigenvalues.clip(min=0) / (len(gram) - 1))
 
-    def gaussian_entropy(self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3) -> float:
+    def gaussian_entropy(
+        self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3
+    ) -> float:
         """``ridge`` times the mean variance is added in every direction."""
         variances = self.variances(rows)
         floor = ridge * variances.sum() / self.width
         unspanned = self.width - len(variances)
         return float(np.log(variances + floor).sum() + unspanned * np.log(floor)) / 2
 
-    def diagonal_entropy(self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3) -> float:
+    def diagonal_entropy(
+        self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3
+    ) -> float:
         """As if the coordinates were independent."""
-        variances = self._points[rows].var(axis=0, ddof=1)
+        chosen = np.zeros(len(self._points))
+        chosen[rows] = 1
+        count = chosen.sum()
+        variances = (chosen @ self._squares - (chosen @ self._points) ** 2 / count) / (count - 1)
         return float(np.log(variances + ridge * variances.mean()).sum()) / 2
 
-    def subspace_entropy(self, rows: np.ndarray | slice = slice(None), components: int = 0) -> float:
+    def subspace_entropy(
+        self, rows: np.ndarray | slice = slice(None), components: int = 0
+    ) -> float:
         """Within the leading components: by default, those that hold 95% of the variance."""
         variances = self.variances(rows)
         return float(np.log(variances[: components or _leading(variances)]).sum()) / 2

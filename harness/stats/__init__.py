@@ -6,7 +6,10 @@ Arrays hold one value per row, and `items` labels each row with its item.
 from harness.stats.combine import all_of, any_of, benjamini_hochberg
 from harness.stats.estimate import Estimate
 from harness.stats.finding import Finding, Verdict
+from harness.stats.items import item_means
+from harness.stats.jackknife import jackknife
 from harness.stats.means import mean, mean_difference
+from harness.stats.null import excess_over_null
 from harness.stats.ordinary import unexceptional
 from harness.stats.ranking import Ranking, rank
 from harness.stats.rates import beats_chance, rate, rate_change
@@ -23,6 +26,9 @@ __all__ = [
     "beats_chance",
     "benjamini_hochberg",
     "bootstrap",
+    "excess_over_null",
+    "item_means",
+    "jackknife",
     "mean",
     "mean_difference",
     "rank",

@@ -7,20 +7,10 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from harness.stats.estimate import student
 from harness.stats.finding import ALPHA, Finding, Verdict
-from harness.stats.items import (
-    MIN_ITEMS,
-    Floats,
-    Indices,
-    finite,
-    items_to_settle,
-    shuffled_item_numbers,
-    too_few,
-)
+from harness.stats.items import MIN_ITEMS, Indices, item_numbers, items_to_settle, too_few
+from harness.stats.jackknife import jackknife_error, jackknife_estimate, leave_groups_out
 from harness.stats.quota import Quota, t_statistics
-
-_GROUPS = 20
 
 
 def unexceptional(
@@ -29,27 +19,22 @@ def unexceptional(
     """Judge whether the candidate lies in neither tail, of `level` / 2 each, of its rivals.
 
     `statistic(rows)` returns the candidate's value, then each rival's. Support takes rivals shown
-    to lie on both sides of it. Errors come from a jackknife over 20 groups of items: that is 21
-    calls, and no row is repeated, which would distort an entropy.
+    to lie on both sides of it. Errors come from a jackknife.
     """
-    numbers, n = shuffled_item_numbers(items)
+    _, n = item_numbers(items)
     blank = Finding(Verdict.INCONCLUSIVE, None, None, n, "", f"central {100 * (1 - level):g}%")
     if n < MIN_ITEMS:
         return blank.noting(too_few(n))
-    groups = min(n, _GROUPS)
-    values = finite(statistic(np.arange(len(numbers))))
-    left_out = np.array(
-        [finite(statistic(np.flatnonzero(numbers % groups != g))) for g in range(groups)]
-    )
-    error = float(_jackknife_error(left_out[:, 0]))
-    own = student(float(values[0]), (error, error), groups - 1, n)
+    values, left_out = leave_groups_out(statistic, items)
+    groups = len(left_out)
+    own = jackknife_estimate(values[0], left_out[:, 0], n)
     blank = replace(blank, estimate=own.value, interval=own.interval)
     sets = len(values) - 1
     if sets < 2:
         return blank.noting("it takes at least 2 rival sets to lie between them")
 
     quota = Quota.of(level / 2, sets, sets)
-    t = t_statistics(values[0] - values[1:], _jackknife_error(left_out[:, :1] - left_out[:, 1:]))
+    t = t_statistics(values[0] - values[1:], jackknife_error(left_out[:, :1] - left_out[:, 1:]))
     p_above, p_below = scipy.special.stdtr(groups - 1, -t), scipy.special.stdtr(groups - 1, t)
     p_for = max(quota.p_not_top(p_below), quota.p_not_top(p_above))
     p_highest, p_lowest = quota.p_top(p_above), quota.p_top(p_below)
@@ -65,7 +50,3 @@ def unexceptional(
         verdict, reason = Verdict.INCONCLUSIVE, f"shown neither in a tail nor out of both; {needed}"
     finding = replace(blank, verdict=verdict, reason=reason, p_for=p_for, p_against=p_against)
     return finding.noting(f"above {int((t > 0).sum())} of {sets} sets")
-
-
-def _jackknife_error(left_out: Floats) -> Floats:
-    return np.asarray(left_out.std(axis=0) * np.sqrt(len(left_out) - 1))

@@ -1,0 +1,52 @@
+"""What does fine-tuning do to the suppressors? Each claim runs on a base and a tuned model."""
+
+import pytest
+
+from harness.stats import mean, mean_difference
+
+from .marks import on_facts
+
+
+@pytest.fixture
+def heads(base_model, suppressors_of):
+    """The same heads in both models: the named ones, or else the base model's suppressors."""
+    return suppressors_of(base_model)
+
+
+@pytest.fixture
+def pair(make_trial, base_model, model, ablation):
+    """`pair(family)` gives the base model's trial and the tuned model's."""
+    return lambda family: [make_trial(each, ablation, [family]) for each in (base_model, model)]
+
+
+@pytest.mark.claim("tuning-intensifies", section="8.2")
+@on_facts
+def test_tuning_deepens_the_entropy_drop(pair, family, heads, expect):
+    """Preference tuning makes the change in entropy under ablation more negative."""
+    trials = pair(family)
+    base, tuned = (b.entropy - a.entropy for a, b in (trial.outcomes(heads) for trial in trials))
+    items = trials[0].items
+    expect(
+        mean(tuned - base, items).below(0).noting("DPO or other tuning is a proxy for RLHF"),
+        beside={"base": mean(base, items), "tuned": mean(tuned, items)},
+    )
+
+
+@pytest.mark.claim("constitution-is-selective", section="8.2")
+def test_tuning_shifts_the_heads_to_sensitive_prompts(safety, pair, heads, expect):
+    """Tuning strengthens the suppressors more on safety-sensitive prompts than on facts."""
+    changes = {}
+    for family in (safety, "facts"):
+        base, tuned = pair(family)
+        changes[family] = tuned.gain(heads) - base.gain(heads), base.items
+    expect(
+        mean_difference(*changes[safety], *changes["facts"]).above(0),
+        beside={f"change on {family}": mean(*change) for family, change in changes.items()},
+    )
+
+
+@pytest.fixture
+def safety(probe_sets):
+    if "safety" not in probe_sets:
+        pytest.skip("it needs your own probes; pass --claims-probes safety=FILE")
+    return "safety"
