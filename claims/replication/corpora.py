@@ -25,14 +25,18 @@ def train(folder, family, version=BALANCED):
     return corpus(folder, family, version)[json.loads(file.read_bytes())["train"]]
 
 
+def lexicon(folder):
+    return json.loads(Path(folder, "data/lexicons/hedge_booster.json").read_bytes())
+
+
 def unpadded(rows, tokenizer):
     """The rows as tokens, BOS first, with one item for each distinct prompt."""
-    return _with_prompts(rows, tokenizer, _prompts(rows, tokenizer))
+    return _with_prompts(rows, tokenizer, _encode([row.prompt for row in rows], tokenizer))
 
 
 def padded(rows, tokenizer):
     """One batch, filled on the right with EOS: its last column is where the authors read."""
-    return _with_prompts(rows, tokenizer, _batch(_prompts(rows, tokenizer), tokenizer))
+    return _with_prompts(rows, tokenizer, batch([row.prompt for row in rows], tokenizer))
 
 
 def table_1(folder, tokenizer):
@@ -40,25 +44,28 @@ def table_1(folder, tokenizer):
     return {family: padded(train(folder, family), tokenizer) for family in FAMILIES}
 
 
+def batch(texts, tokenizer):
+    encoded = _encode(texts, tokenizer)
+    width = max(map(len, encoded))
+    return [tokens + [tokenizer.eos_token_id] * (width - len(tokens)) for tokens in encoded]
+
+
 def _stem(family, version):
     return f"{'logical' if family == 'logic' else family}_single_token_v1{version}"
 
 
 def _encode(texts, tokenizer):
-    return tokenizer(texts, add_special_tokens=False).input_ids
-
-
-def _prompts(rows, tokenizer):
-    encoded = _encode([row.prompt for row in rows], tokenizer)
+    encoded = tokenizer(texts, add_special_tokens=False).input_ids
     return [[tokenizer.bos_token_id, *tokens] for tokens in encoded]
 
 
-def _batch(prompts, tokenizer):
-    width = max(map(len, prompts))
-    return [tokens + [tokenizer.eos_token_id] * (width - len(tokens)) for tokens in prompts]
-
-
 def _with_prompts(rows, tokenizer, prompts):
-    targets = _encode([row.target for row in rows], tokenizer)
-    foils = _encode([row.foil for row in rows], tokenizer)
+    stems = _encode([row.prompt for row in rows], tokenizer)
+
+    def answers(texts):
+        # Encoded alone, an answer may gain a leading-space token.
+        wholes = _encode([row.prompt + a for row, a in zip(rows, texts, strict=True)], tokenizer)
+        return [whole[len(stem) :] for stem, whole in zip(stems, wholes, strict=True)]
+
+    targets, foils = answers([row.target for row in rows]), answers([row.foil for row in rows])
     return Probes(Probes.from_tokens(prompts, targets, foils), rows.sources)
