@@ -10,7 +10,7 @@ from harness.analysis.calibration import expected_calibration_error
 from harness.heads import parse_heads
 
 from ..trial import FAMILIES, PAPERS_ABLATION, Family, Trial
-from .corpora import BALANCED, corpus, padded, train
+from .corpora import BALANCED, corpus, padded, row_by_row, train
 
 TRIO = parse_heads("0:2,0:4,0:7")
 LEAD = TRIO[0]
@@ -18,6 +18,7 @@ LEAD = TRIO[0]
 GEOMETRY_ROWS = 64
 MEDIATION_ROWS = 80
 SIMULATED_PAIRS = 1000
+AS_PUBLISHED = row_by_row(padded)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Authors:
     model: object
     folder: Path
     version: str = BALANCED
-    read: object = padded
+    read: object = AS_PUBLISHED
 
     def but(self, **choices):
         return replace(self, **choices)

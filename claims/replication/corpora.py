@@ -1,6 +1,7 @@
 """The authors' rows, and the padded batches in which they read them."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -37,6 +38,18 @@ def unpadded(rows, tokenizer):
 def padded(rows, tokenizer):
     """One batch, filled on the right with EOS: its last column is where the authors read."""
     return _with_prompts(rows, tokenizer, batch([row.prompt for row in rows], tokenizer))
+
+
+def row_by_row(read):
+    """``read``, with every row an item of its own, as the authors count them."""
+
+    def counted(texts, tokenizer):
+        name, rows = texts.sources[0].name, enumerate(read(texts, tokenizer))
+        # With one origin for all corpora, pooling does not merge equal prompts again.
+        apart = (replace(row, item=f"{name} {number}", origin="rows") for number, row in rows)
+        return Probes(apart, texts.sources)
+
+    return counted
 
 
 def table_1(folder, tokenizer):

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from harness import Probes
+from harness.engine.metrics import Measurement
 
 from ..trial import Trial
 from .authors import TRIO
-from .corpora import padded, train, unpadded
+from .corpora import row_by_row, train, unpadded
 
 PUBLISHED_PROCEDURE = "published procedure"
 REAL_LAST_TOKEN = "read at the real last token"
@@ -35,23 +36,9 @@ def judged(claim, trials):
     return findings
 
 
-def row_by_row(read):
-    """``read``, with every row an item of its own, as the authors count them."""
-
-    def counted(texts, tokenizer):
-        name = texts.sources[0].name
-        rows = enumerate(read(texts, tokenizer))
-        # With one origin for all corpora, pooling does not merge equal prompts again.
-        return Probes(
-            (replace(r, item=f"{name} {n}", origin="rows") for n, r in rows), texts.sources
-        )
-
-    return counted
-
-
 def on_authors_rows(authors, families, first=None):
     readings = {
-        PUBLISHED_PROCEDURE: row_by_row(padded),
+        PUBLISHED_PROCEDURE: authors.read,
         REAL_LAST_TOKEN: row_by_row(unpadded),
         DISTINCT_PROMPTS: unpadded,
     }
@@ -81,14 +68,19 @@ def on_own_probes(trial, first_choice=OWN_PROBES):
 
 
 class TaskMeans(Trial):
-    """Gains weighted so that their mean over items is the mean of the tasks' means."""
+    """Logit differences weighted so that their mean over items is the mean of the tasks' means."""
 
     @classmethod
     def of(cls, trial):
         # As a full trial, it is never cut down to a sample.
         return cls(trial.model, trial.kind, trial.families, full=True)
 
-    def changes(self, interventions):
+    def outcomes(self, heads):
         items = np.array([len(set(family.judged.items)) for family in self.families])
-        rows = [len(family.judged) for family in self.families]
-        return super().changes(interventions) * np.repeat(items.mean() / items, rows)
+        weights = np.repeat(items.mean() / items, [len(family.judged) for family in self.families])
+        sides = super().outcomes(heads)
+        return [Measurement({"logit_diff": weights * side.logit_diff}) for side in sides]
+
+    def gain(self, heads):
+        intact, ablated = self.outcomes(heads)
+        return ablated.logit_diff - intact.logit_diff

@@ -4,9 +4,10 @@ import numpy as np
 
 from harness import Intact, Site, Steer
 
+from ..directions import directions
 from .authors import LEAD, TRIO, calibration_error
 from .published import LD, MEDIUM, STEERING, replicates
-from .vocabulary import compare_enrichment, expect_tokens, table, written
+from .vocabulary import compare_enrichment, expect_tokens, table
 
 # For each task's list of top tokens: the rows that were averaged, and its length.
 TOP_LISTS = {
@@ -42,7 +43,7 @@ def test_enrichment(authors, number, compare):
 def test_steering(authors, model, family, number, compare):
     """Logit difference and ECE when head 0:2's unit direction is added after layer 0."""
     score, alpha = number.split()
-    direction = written(authors.raw("facts", first=STEERING_ROWS), LEAD)
+    direction = directions(authors.raw("facts", first=STEERING_ROWS), LEAD).mean(axis=0)
     direction -= direction.mean()
     push = float(alpha) * direction / np.linalg.norm(direction)
     steering = Steer(Site("resid_post", 0), push) if push.any() else Intact()

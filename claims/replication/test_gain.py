@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .authors import TRIO, heads_named, task_gains
+from ..trial import FAMILIES
+from .authors import TRIO, heads_named
 from .published import LD, MEDIUM, SMALL, replicates
 
 RESAMPLES, SEED = 5000, 13
@@ -25,11 +26,9 @@ def test_figure_1(authors, family, number, compare):
 
 
 def compare_mean_gain(authors, number, compare):
-    trial = authors.all_tasks()
-    gains = task_gains(trial, [heads_named(number)])[:, 0]
-    compare(
-        gains.mean(), LD, len(trial.probes), beside=dict(zip(trial.by_family, gains, strict=True))
-    )
+    changes = {f: authors.table_1(f, heads_named(number))["change"] for f in FAMILIES}
+    gains = {family: change.mean() for family, change in changes.items()}
+    compare(np.mean(list(gains.values())), LD, sum(map(len, changes.values())), beside=gains)
 
 
 @replicates(MEDIUM, "figure-3-nulls", "gains")

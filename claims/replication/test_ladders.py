@@ -16,7 +16,7 @@ from ..marks import on_facts, on_facts_unless_full
 from ..trial import FAMILIES
 from . import rungs
 from .authors import GEOMETRY_ROWS, LEAD, MEDIATION_ROWS, TRIO, pair_null, self_labelled
-from .corpora import unpadded
+from .corpora import row_by_row, unpadded
 from .published import CALIBRATION, LD, MEDIUM, NATS, SHARE, SMALL, look_up
 from .rungs import DISTINCT_PROMPTS, OWN_PROBES, PUBLISHED_PROCEDURE, judged
 
@@ -72,11 +72,9 @@ def among_simulated_pairs(trial):
 @on_facts
 def test_tail_ladder(authors, model, make_trial, family, climb):
     """From the trio's place in Figure 3 to tail-percentile. The estimate is the trio's gain."""
-    all_tasks = rungs.on_authors_rows(authors, FAMILIES)[PUBLISHED_PROCEDURE]
-    padded, *unpadded_rungs = rungs.on_authors_rows(authors, [family]).items()
-    simulated = {PUBLISHED_PROCEDURE: all_tasks, f"{family} alone": padded[1]} | dict(
-        unpadded_rungs
-    )
+    theirs = rungs.on_authors_rows(authors, [family])
+    alone = theirs.pop(PUBLISHED_PROCEDURE)
+    simulated = {PUBLISHED_PROCEDURE: authors.all_tasks(), f"{family} alone": alone} | theirs
     real = {"rivals are real triples": simulated[DISTINCT_PROMPTS]}
     real |= rungs.on_own_probes(make_trial(model, families=[family]))
     ladder = {choice: among_simulated_pairs(trial) for choice, trial in simulated.items()}
@@ -109,7 +107,7 @@ def test_entropy_ladder(authors, model, make_trial, family, climb):
 @pytest.mark.claim("ladder-calibration-gain", section="7", models=[MEDIUM])
 def test_calibration_ladder(authors, model, make_trial, climb):
     """From the fall in the Brier score in Figure 7 to calibration-gain."""
-    rows = authors.but(read=rungs.row_by_row(unpadded)).raw(*FAMILIES)
+    rows = authors.but(read=row_by_row(unpadded)).raw(*FAMILIES)
     before, after = (brier(self_labelled(side.logit_diff)) for side in rows.outcomes(TRIO))
     trials = {"true labels": rows, DISTINCT_PROMPTS: authors.but(read=unpadded).raw(*FAMILIES)}
     trials |= rungs.on_own_probes(make_trial(model))

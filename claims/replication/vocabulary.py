@@ -1,33 +1,23 @@
-"""What a head writes in the last column of a batch, and the tokens that this promotes."""
+"""The tokens that a head promotes, from what it writes in the last column of a batch."""
 
 from itertools import islice
 
 import numpy as np
 
-from harness import Intact, Site
 from harness.analysis.enrichment import log_odds
 from harness.stats import reproduces
 
-from .authors import ablate, heads_named
+from ..directions import token_scores
+from .authors import heads_named
 from .corpora import lexicon
 from .published import NATS, TOKENS_MISSED, TWO_DECIMALS
 
 TABLE_TOKENS = 5
 
 
-def written(trial, head):
-    """The mean vector that the paper's ablation of the head takes out of the residual stream."""
-    sites = [Site("attn_out", head.layer)]
-    intact, ablated = (
-        np.mean(trial.model.activations(trial.probes, sites, intervention), axis=(0, 1, 2))
-        for intervention in (Intact(), ablate(head))
-    )
-    return intact - ablated
-
-
 def ranked(trial, head, end):
     """Tokens and their scores, from the ``top`` or the ``bottom``, stripped and in lower case."""
-    (scores,) = trial.model.project(written(trial, head)[None])
+    scores = token_scores(trial, head)
     for token in np.argsort(scores if end == "bottom" else -scores):
         yield trial.model.tokenizer.decode([token]).strip().lower(), scores[token]
 
