@@ -33,22 +33,25 @@ class Budget:
 
     def nodes(self, longest: int) -> int:
         """Nodes per pass. Long prompts get more, so that a shared prefix still pays."""
-        network = self.network
-        gathered_keys = 2 * (2 + longest // LONG_TILE)
-        values = 4 * network.mlp_width + (12 + gathered_keys) * network.shape.width
-        ideal = CPU_BATCH_NODES if network.device.type == "cpu" else GPU_BATCH_NODES
-        per_node = values * network.dtype.itemsize + 48 * longest
-        return min(max(ideal, 4 * longest), self._fit(per_node))
+        ideal = CPU_BATCH_NODES if self.network.device.type == "cpu" else GPU_BATCH_NODES
+        return min(max(ideal, 4 * longest), self._fit(self._bytes_per_node(longest)))
 
-    def remembered_nodes(self) -> int:
-        """Nodes whose keys and values, at every layer, can be kept between passes."""
+    def remembered_nodes(self, longest: int) -> int:
+        """Nodes that fit when every layer's keys and values are kept between passes."""
         shape = self.network.shape
-        return self._fit((2 * shape.layers + 16) * shape.width * self.network.dtype.itemsize)
+        kept = 2 * (shape.layers + 1) * shape.width * self.network.dtype.itemsize
+        return self._fit(kept + self._bytes_per_node(longest))
 
     def distributions(self) -> int:
         """Positions to project onto the whole vocabulary at once."""
         ideal = 96 if self.network.device.type == "cpu" else 2048
         return min(ideal, self._fit(32 * self.network.shape.vocabulary))
+
+    def _bytes_per_node(self, longest: int) -> int:
+        network = self.network
+        gathered_keys = 2 * (2 + longest // LONG_TILE)
+        values = 4 * network.mlp_width + (12 + gathered_keys) * network.shape.width
+        return values * network.dtype.itemsize + 48 * longest
 
     def _fit(self, bytes_each: int) -> int:
         return max(1, int(self.megabytes * 2**20 / bytes_each))

@@ -38,7 +38,7 @@ class Generation(Reading):
         return (repr(self),)
 
     def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Values]]:
-        limit = budget.remembered_nodes()
+        limit = budget.remembered_nodes(max(len(job.row.prompt) for job in jobs) + self.length)
         pending = sharing_order(jobs, limit)[::-1]
         while pending:
             forest, batch = Forest(every_layer=True), list[int]()
