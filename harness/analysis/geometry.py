@@ -26,8 +26,7 @@ def turning_angles(resid: np.ndarray) -> np.ndarray:
 class Cloud:
     """Points as ``[point, width]``. Each measure can be taken on any of the rows.
 
-    Spectra come from the points' Gram matrix, which is far smaller than their covariance and is
-    computed once. Entropies are half a log-determinant, in nats, without the constant.
+    Entropies are half a log-determinant, in nats, without the constant.
     """
 
     def __init__(self, points: np.ndarray) -> None:
@@ -44,9 +43,8 @@ class Cloud:
 
     def variances(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The covariance's eigenvalues, largest first; any beyond these are 0."""
-        gram = _centred(self._gram[rows][:, rows])
-        eigenvalues = np.linalg.eigvalsh(gram)[::-1][: self.width]
-        return np.asarray(eigenvalues.clip(min=0) / (len(gram) - 1))
+        count = np.arange(len(self._points))[rows].size
+        return np.asarray(np.linalg.eigvalsh(self._scatter(rows))[::-1].clip(min=0) / (count - 1))
 
     def gaussian_entropy(
         self, rows: np.ndarray | slice = slice(None), ridge: float = 1e-3
@@ -80,13 +78,17 @@ class Cloud:
 
     def participation_ratio(self, rows: np.ndarray | slice = slice(None)) -> float:
         """The effective number of dimensions: 1 on a line, the width for a round cloud."""
-        gram = _centred(self._gram[rows][:, rows])
-        return float(np.trace(gram) ** 2 / np.vdot(gram, gram))
+        scatter = self._scatter(rows)
+        return float(np.trace(scatter) ** 2 / np.vdot(scatter, scatter))
 
-
-def _centred(gram: np.ndarray) -> np.ndarray:
-    means = gram.mean(axis=0)
-    return np.asarray(gram - means - means[:, None] + means.mean())
+    def _scatter(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The smaller of the two products of the centred points, which share their spectrum."""
+        if len(self._points) > self.width:
+            centred = self._points[rows] - self._points[rows].mean(axis=0)
+            return np.asarray(centred.T @ centred)
+        gram = self._gram[rows][:, rows]
+        means = gram.mean(axis=0)
+        return np.asarray(gram - means - means[:, None] + means.mean())
 
 
 def _leading(variances: np.ndarray) -> int:
