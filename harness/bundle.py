@@ -3,4 +3,5 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-BUNDLE = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+INSTALLED = (_PACKAGE / "bundled").is_dir()
+BUNDLE = _PACKAGE / "bundled" if INSTALLED else _PACKAGE.parent

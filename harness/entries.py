@@ -1,16 +1,20 @@
 """Model entries, as models.toml holds them."""
 
-import os
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import InputError
 from harness.heads import parse_heads
+
+# On a model, one of these markers would change what happens to its claims.
+_TAKEN_MARKERS = {"claim", "headline", "rival", "replication", "full"} | {
+    "filterwarnings", "parametrize", "skip", "skipif", "usefixtures", "xfail",
+}  # fmt: skip
 
 
 class Entry(BaseModel):
@@ -19,7 +23,7 @@ class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     name: str
-    id: str
+    id: str = Field(min_length=1)
     revision: str | None = None
     markers: list[str] = []
     heads: list[str] | str | None = None
@@ -33,9 +37,10 @@ class Entry(BaseModel):
 
     @property
     def all_markers(self) -> list[str]:
-        """Its own first. Markers are identifiers, so other characters become underscores."""
-        names = (re.sub(r"\W+", "_", name).strip("_") for name in (self.name, *self.markers))
-        return [name for name in dict.fromkeys(names) if name]
+        """Its own first, unless it is named by a path. Odd characters become underscores."""
+        own = [] if self.name.startswith("./") or Path(self.name).is_absolute() else [self.name]
+        names = (re.sub(r"\W+", "_", name).strip("_") for name in (*own, *self.markers))
+        return [name for name in dict.fromkeys(names) if name and name not in _TAKEN_MARKERS]
 
     def answers_to(self, name: str) -> bool:
         return name == self.name or name in self.all_markers
@@ -67,22 +72,30 @@ def read_entries(path: Path) -> dict[str, Entry]:
     if not entries:
         raise InputError(f"{path} has no model entry.")
     for entry in entries.values():
-        if entry.base is not None and entry.base not in entries:
-            raise InputError(f"{path}: the base of {entry.name}, {entry.base!r}, has no entry.")
+        if entry.base is not None and entry.base not in entries.keys() - {entry.name}:
+            raise InputError(
+                f"{path}: the base of {entry.name}, {entry.base!r}, must be another entry's name."
+            )
     return entries
 
 
-def find_entry(wanted: str, entries: Mapping[str, Entry]) -> Entry:
+def find_entry(wanted: str, entries: Mapping[str, Entry], home: Path) -> Entry:
     """The entry with that name or id, or else a new one for a hub id or a folder."""
     if wanted in entries:
         return entries[wanted]
+    if not wanted:
+        raise InputError("A model is named by an entry, a hub id or a folder, not by ''.")
+    name = wanted
     if (folder := Path(wanted).expanduser()).is_dir():
-        name, wanted = Path(os.path.relpath(folder)).as_posix(), str(folder.resolve())
-        name = f"./{name}" if name in entries else name
-    else:
-        name = wanted
+        name, wanted = path_name(folder, home), str(folder.resolve())
     same = (entry for entry in entries.values() if entry.id == wanted and not entry.checkpoints)
     return next(same, Entry(name=name, id=wanted))
+
+
+def path_name(path: Path, home: Path) -> str:
+    """The same name however the path was typed, and wherever the project `home` lies."""
+    path, home = path.resolve(), home.resolve()
+    return f"./{path.relative_to(home).as_posix()}" if path.is_relative_to(home) else str(path)
 
 
 def _entry(name: str, table: Any, path: Path) -> Entry:
@@ -91,7 +104,7 @@ def _entry(name: str, table: Any, path: Path) -> Entry:
     where = f"{path}, entry {name}"
     keys = [key for key in Entry.model_fields if key != "name"]
     for key, value in table.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and key not in keys:
             raise InputError(f'{where}: quote a name that holds a dot, as in ["{name}.{key}"].')
         if key not in keys:
             raise InputError(f"{where}: unknown key {key!r}; the keys are {', '.join(keys)}.")
@@ -99,7 +112,10 @@ def _entry(name: str, table: Any, path: Path) -> Entry:
         entry = Entry(name=name, **table)
         if entry.heads is not None:
             parse_heads(entry.heads)
-        entry.steps()
+        if entry.steps() and entry.revision:
+            raise InputError("a series takes no revision, since each checkpoint is one.")
+        for marker in _TAKEN_MARKERS.intersection(entry.markers):
+            raise InputError(f"the marker {marker!r} already has a meaning; choose another.")
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{where}, key {problem['loc'][0]}: {problem['msg'].lower()}.") from error

@@ -5,31 +5,35 @@ from typing import Any
 import pytest
 
 from harness.plugin import options
+from harness.plugin.waking import Lookout
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     options.add_to(parser)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Start afresh if pytest has taken an option's value for a test path.
+
+    It chooses its root and ini file before it knows a plugin's options, so
+    `--claims-model /elsewhere` would move the ledger and the cache.
+    """
+    typed = config.invocation_params
+    arguments = options.with_paths_attached(typed.args, typed.dir)
+    if arguments == list(typed.args) or hasattr(config, "workerinput"):
+        return None
+    if capture := config.pluginmanager.getplugin("capturemanager"):
+        capture.stop_global_capturing()
+    return pytest.main(arguments, typed.plugins)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     for marker in options.MARKERS:
         config.addinivalue_line("markers", marker)
+    config.pluginmanager.register(lookout := Lookout(config))
     if options.any_given(config):
-        _wake(config)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, obj: object) -> Any:
-    if "claim" in (mark.name for mark in (*collector.iter_markers(), *_own_marks(obj))):
-        _wake(collector.config)
-    return (yield)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_report_from_serializable(config: pytest.Config, data: dict[str, Any]) -> None:
-    # An xdist controller collects nothing, so a worker's report is its first sign of a claim.
-    if options.REPORT_ATTRIBUTE in data:
-        _wake(config)
+        lookout.wake()
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -43,15 +47,3 @@ def pytest_configure_node(node: Any) -> None:
     neighbours = [other.id for other in node.nodemanager.specs if host(other) == host(spec)]
     place = neighbours.index(spec.id) if spec.id in neighbours else 0
     node.workerinput[options.WORKER_PLACE] = (place, len(neighbours))
-
-
-def _own_marks(obj: object) -> list[Any]:
-    # Read the dictionary: other objects in a test module may answer to any attribute.
-    function = obj.__func__ if type(obj) in (staticmethod, classmethod) else obj  # type: ignore[attr-defined]
-    return vars(function).get("pytestmark", []) if type(function) is type(_wake) else []
-
-
-def _wake(config: pytest.Config) -> None:
-    from harness.plugin.start import start
-
-    start(config)

@@ -6,7 +6,9 @@ from typing import Any
 
 import pytest
 
-from harness.plugin.marker import applies, describe, entry_of, is_claim
+from harness.entries import Entry
+from harness.plugin import options
+from harness.plugin.marker import Claim, applies, describe, entry_of, is_claim
 from harness.plugin.suite import Suite
 from harness.reporting.ledger import Record
 from harness.reporting.result import Result
@@ -26,35 +28,30 @@ class GoneClaim(pytest.Item):
 
 
 class Collector:
-    def __init__(self, suite: Suite) -> None:
+    def __init__(self, suite: Suite, collected_files: set[str]) -> None:
         self._config, self._settings, self._ledgers = suite.config, suite.settings, suite.ledgers
-        self._collected_files: set[str] = set()
+        self._collected_files = collected_files
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        if not metafunc.definition.get_closest_marker("claim"):
+        test = metafunc.definition
+        if not test.get_closest_marker("claim"):
             return
-        if "expect" not in metafunc.fixturenames:
-            pytest.fail(f"{metafunc.definition.name} is a claim, so it needs `expect`.", False)
+        if "model_entry" not in metafunc.fixturenames:
+            if options.any_given(self._config):
+                raise pytest.Collector.CollectError(f"{test.name} is a claim, so it needs expect.")
+            return  # The marker is the project's own.
+        Claim.of(test)
         models = [
             pytest.param(e, id=e.name, marks=[getattr(pytest.mark, m) for m in e.all_markers])
             for e in self._settings.selected
         ]
         metafunc.parametrize("model_entry", models, indirect=True)
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.passed:
-            self._collected_files.add(report.nodeid)
-
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[Any]) -> Any:
         items[:] = [item for item in items if not is_claim(item) or applies(item)]
-        existing: dict[tuple[str, tuple[str | None, ...]], str] = {}
-        for order, item in enumerate(filter(is_claim, items)):
-            result = item.stash[PENDING] = describe(item, order, self._settings)
-            twin = existing.setdefault((result.model, result.key.test), item.nodeid)
-            if twin != item.nodeid:
-                raise pytest.UsageError(f"{twin} and {item.nodeid} make the same claim.")
+        existing = self._describe(items)
         if not self._settings.full:
             items[:] = [i for i in items if not (is_claim(i) and i.get_closest_marker("full"))]
 
@@ -62,40 +59,63 @@ class Collector:
 
         claims = [item for item in items if PENDING in item.stash]
         running = {item.stash[PENDING].model for item in claims if not self._skip_opt_in(item)}
+        if not (self._config.option.markexpr or self._config.option.keyword):
+            # A model whose last claim is gone has no test left to show that it was selected.
+            running |= {e.name for e in self._settings.selected if self._asked_for(e)}
         names = list(self._ledgers)
         claims.sort(key=lambda i: _running_order(i.stash[PENDING], names))
         gone = [
             self._gone(session, model, record)
             for model in filter(running.__contains__, names)
             for record in self._ledgers[model].records.values()
-            if (model, record.key.test) not in existing and self._searched(record.file)
+            if (model, record.key.test) not in existing and self._searched(session, record)
         ]
         items[:] = [item for item in items if PENDING not in item.stash] + claims + gone
 
+    def _describe(self, items: list[Any]) -> dict[tuple[str, tuple[str | None, ...]], str]:
+        """Give each claim its pending result; return the tests by model and claim."""
+        tests: dict[tuple[str, tuple[str | None, ...]], str] = {}
+        for order, item in enumerate(list(filter(is_claim, items))):
+            result = item.stash[PENDING] = describe(item, order, self._settings)
+            twin = tests.setdefault((result.model, result.key.test), item.nodeid)
+            if twin != item.nodeid:
+                # Unlike an exception, a report reaches the user from an xdist worker too.
+                problem = f"{twin} and {item.nodeid} make the same claim."
+                report = pytest.CollectReport(item.nodeid, "failed", problem, [])
+                self._config.hook.pytest_collectreport(report=report)
+                items.remove(item)
+        return tests
+
+    def _asked_for(self, entry: Entry) -> bool:
+        wanted = re.sub(r"\bnot\s*(\b\w+|\(.*?\))", "", self._config.option.markexpr)
+        by_marker = any(map(entry.answers_to, re.findall(r"\w+", wanted)))
+        return not entry.opt_in or bool(self._settings.named) or by_marker
+
     def _skip_opt_in(self, item: pytest.Function) -> bool:
         entry = entry_of(item)
-        asked = re.findall(
-            r"\w+", re.sub(r"\bnot\s+(\w+|\(.*?\))", "", self._config.option.markexpr)
-        )
-        if skip := entry.opt_in and not (self._settings.named or any(map(entry.answers_to, asked))):
-            reason = f"{entry.name} is opt-in; run it with -m {entry.all_markers[-1]}"
-            item.add_marker(pytest.mark.skip(reason=reason))
+        if skip := not self._asked_for(entry):
+            markers = entry.all_markers
+            flag = f"-m {markers[-1]}" if markers else f"--claims-model={entry.name}"
+            item.add_marker(pytest.mark.skip(reason=f"{entry.name} is opt-in; run it with {flag}"))
         return skip
 
-    def _searched(self, file: str) -> bool:
-        """Whether this run would have found the claim, had it still been in that file."""
-        if getattr(self._config.option, "lf", False) or any("::" in a for a in self._config.args):
+    def _searched(self, session: pytest.Session, record: Record) -> bool:
+        """Whether this run would have found the claim, had it still been in its file."""
+        partial = getattr(self._config.option, "lf", False) or "::" in "".join(self._config.args)
+        # Other options may bring other tests with them.
+        alike = (record.depth, record.overrides) == (self._settings.depth, self._settings.overrides)
+        if partial or session.testsfailed or not alike:
             return False
-        path = self._config.rootpath / file
+        path = self._config.rootpath / record.file
         if path.is_file():
-            return file in self._collected_files
+            return record.file in self._collected_files
         folders = (self._config.invocation_params.dir / arg for arg in self._config.args)
         return any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
     def _gone(self, session: pytest.Session, model: str, record: Record) -> GoneClaim:
         name = "-".join(filter(None, (model, *record.key)))
         item = GoneClaim.from_parent(session, name=name, nodeid=f"{record.file}::gone[{name}]")
-        change = f"was {record}, and the claim no longer exists"
+        change = f"was {record}, and the claim is no longer in {record.file}"
         item.stash[PENDING] = Result.unjudged(
             "it is in the ledger only",
             **record.key._asdict(),

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,33 @@ def main() -> int:
 
     names_a_ledger = any(argument.startswith("--claims-ledger") for argument in arguments)
     if "--claims-update" in arguments and not (names_a_ledger or OWN_LEDGER.exists()):
-        shutil.copytree(BUNDLE / "claims/ledger", OWN_LEDGER, copy_function=shutil.copyfile)
+        try:
+            _copy_ledger()
+        except OSError as error:
+            print(f"ERROR: Cannot copy the ledger to {OWN_LEDGER}: {error}.", file=sys.stderr)
+            return pytest.ExitCode.USAGE_ERROR
     settings = {"cache_dir": Path(".pytest_cache").resolve()}
     if OWN_LEDGER.is_dir():
         settings["claims_ledger"] = OWN_LEDGER.resolve()
-    overrides = [f"--override-ini={name}={value}" for name, value in settings.items()]
-    configuration = ["-c", str(BUNDLE / "pytest.ini"), f"--rootdir={BUNDLE}", *overrides]
-    return int(pytest.main([str(BUNDLE / "claims"), *configuration, *arguments]))
+    configuration = [
+        *("-c", str(BUNDLE / "pytest.ini"), f"--rootdir={BUNDLE}"),
+        *(f"--override-ini={name}={value}" for name, value in settings.items()),
+        # This module was imported before pytest could rewrite its package's assertions.
+        "-Wignore::pytest.PytestAssertRewriteWarning",
+    ]
+    # Leading arguments such as claims/test_gain.py choose among the bundled files and tests.
+    chosen = list(takewhile(lambda word: word.startswith("claims/"), arguments))
+    tests = [f"{BUNDLE}/{test}" for test in chosen or ["claims"]]
+    return int(pytest.main([*tests, *configuration, *arguments[len(chosen) :]]))
+
+
+def _copy_ledger() -> None:
+    """All or nothing: half a copy would later pass for the user's ledger."""
+    draft = Path(f".{OWN_LEDGER}.{os.getpid()}")
+    try:
+        draft.mkdir()
+        for file in (BUNDLE / "claims/ledger").glob("*.json"):
+            shutil.copyfile(file, draft / file.name)
+        draft.rename(OWN_LEDGER)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

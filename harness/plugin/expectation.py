@@ -9,6 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+import pytest
+
 import harness.stats
 from harness.digest import digest, digest_files
 from harness.engine.interventions import Intact
@@ -16,8 +19,8 @@ from harness.errors import InputError
 from harness.probes import Probes, Source
 from harness.reporting import wording
 from harness.reporting.plots import Plot
-from harness.reporting.result import Result, Rung
-from harness.stats import Estimate, Finding, beats_chance
+from harness.reporting.result import RESULT, Result, Rung
+from harness.stats import Estimate, Finding, Verdict, beats_chance
 
 if TYPE_CHECKING:
     from harness.engine.model import Model
@@ -47,6 +50,10 @@ class Expectation:
                 "A claim calls expect once, with a finding such as mean(...).above(0.05); "
                 "join several with all_of."
             )
+        if finding.verdict == Verdict.NOT_RUN:
+            pytest.skip(finding.reason)
+        if finding.verdict == Verdict.ERROR:
+            raise InputError(finding.reason)
         self.note(beside or {})
         rungs = tuple(Rung(*rung) for rung in (ladder or {}).items())
         turns = (b.choice for a, b in pairwise(rungs) if a.finding.verdict != b.finding.verdict)
@@ -61,7 +68,7 @@ class Expectation:
 
     def note(self, beside: Mapping[str, object]) -> None:
         """Show values beside the verdict. They do not decide it."""
-        self._beside.update({name: _text(value) for name, value in beside.items()})
+        self._beside.update({str(name): _text(value) for name, value in beside.items()})
 
     def watch(self, model: Model) -> Model:
         """Keep track of what the claim measures on this model."""
@@ -83,12 +90,14 @@ class Expectation:
             raise InputError("The claim ended without calling expect.")
         sources = sorted({s for _, group in self._largest for s in group}, key=repr)
         warnings = [f"{source.name}: {text}" for source in sources for text in source.warnings]
-        return replace(
+        result = replace(
             self._judged,
             beside=self._beside,
             warnings=(*warnings, *self._at_chance()),
             inputs=self._inputs(sources),
         )
+        # What cannot be reported is this claim's error, not the whole run's.
+        return RESULT.validate_json(RESULT.dump_json(result))
 
     def _at_chance(self) -> list[str]:
         warnings = []
@@ -122,4 +131,4 @@ def _code_digest(folder: Path) -> str:
 def _text(value: object) -> str:
     if isinstance(value, Estimate):
         return wording.estimate(value.value, value.interval)
-    return wording.estimate(value) if isinstance(value, float) else str(value)
+    return wording.estimate(float(value)) if isinstance(value, float | np.floating) else str(value)

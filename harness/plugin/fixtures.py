@@ -65,7 +65,7 @@ def checkpoints(
     models = {step: expect.watch(suite.model(e)) for step, e in model_entry.steps().items()}
     first_with: dict[bytes, int] = {}
     for step, checkpoint in models.items():
-        earlier = first_with.setdefault(checkpoint.weights_sample().tobytes(), step)
+        earlier = first_with.setdefault(checkpoint.weights_digest(), step)
         if earlier != step > LAST_UNTRAINED_STEP:
             raise InputError(
                 f"Steps {earlier} and {step} of {model_entry.name} hold the same weights."

@@ -17,6 +17,8 @@ FIRST_SECONDS, EVERY_SECONDS = 5, 10
 class Heartbeat:
     def __init__(self, config: pytest.Config) -> None:
         self._status = ""
+        # With -v, pytest leaves the test's line open until it has an outcome.
+        self._layout = "\n{} " if config.get_verbosity() > 0 else "{}\n"
         # A copy of the real stderr gets past pytest's capture, on xdist workers too.
         capture = config.pluginmanager.getplugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
@@ -34,7 +36,7 @@ class Heartbeat:
             pause = FIRST_SECONDS
             while not finished.wait(pause):
                 line = f"{'...':<12} {name}: {time.monotonic() - started:.0f} s{self._status}"
-                os.write(self._stderr, f"{printable(line)}\n".encode())
+                os.write(self._stderr, self._layout.format(printable(line)).encode())
                 pause = EVERY_SECONDS
 
         thread = threading.Thread(target=beat, daemon=True)

@@ -7,7 +7,7 @@ import pytest
 
 from harness.errors import InputError
 from harness.plugin.collection import PENDING
-from harness.plugin.options import REPORT_ATTRIBUTE
+from harness.plugin.options import PENDING_ATTRIBUTE, REPORT_ATTRIBUTE
 from harness.plugin.suite import Suite
 from harness.reporting import wording
 from harness.reporting.result import RESULT, Result
@@ -24,6 +24,8 @@ class Judge:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Any:
         if PENDING not in item.stash:
             return (yield)
+        if hasattr(item.config, "workerinput"):
+            _announce(item)
         with self._suite.heartbeat.beating(item.stash[PENDING].name):
             return (yield)
 
@@ -44,31 +46,15 @@ class Judge:
             item.warn(pytest.PytestCacheWarning(cache.trouble))
             cache.trouble = None
         item.stash[_JUDGED] = result
-        self._conclude(result)
-
-    def _conclude(self, result: Result) -> None:
-        __tracebackhide__ = True
-        recording = self._suite.settings.update
-        message = wording.printable(
-            f"{result.word} {result.name}: {result.change or wording.evidence(result)}"
-        )
-        if result.change and not recording:
-            pytest.fail(f"{message}. If that is right, record it with --claims-update.", False)
-        if result.verdict in (Verdict.REFUTED, Verdict.INCONCLUSIVE):
-            if recording or result.ledger == "as recorded":
-                pytest.xfail(message)  # Under --runxfail this returns.
-                pytest.fail(message, False)
-            pytest.fail(f"{message}. Record it with --claims-update.", False)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
         report = yield
         if PENDING not in item.stash:
             return report
-        if call.when == "call" and _JUDGED in item.stash:
+        if call.when == "call" and call.excinfo is None and _JUDGED in item.stash:
             result = item.stash[_JUDGED]
-            if report.failed and call.excinfo:
-                report.longrepr = str(call.excinfo.value)
+            self._conclude(result, report)
         elif call.excinfo is None:
             return report
         elif call.excinfo.errisinstance(pytest.skip.Exception):
@@ -81,6 +67,30 @@ class Judge:
         kept = [pair for pair in item.user_properties if pair[0] not in properties]
         item.user_properties = report.user_properties = [*kept, *properties.items()]
         return report
+
+    def _conclude(self, result: Result, report: pytest.TestReport) -> None:
+        """Only the verdict and the ledger decide: an xfail marker would hide a change."""
+        recording = self._suite.settings.update
+        message = wording.printable(
+            f"{result.word} {result.name}: {result.change or wording.evidence(result)}."
+        )
+        vars(report).pop("wasxfail", None)
+        report.outcome, report.longrepr = "failed", message
+        if result.change and not recording:
+            report.longrepr += " If that is right, record it with --claims-update."
+        elif result.verdict == Verdict.SUPPORTED or result.ledger == "gone":
+            report.outcome, report.longrepr = "passed", None
+        elif not recording and result.ledger != "as recorded":
+            report.longrepr += " Record it with --claims-update."
+        elif not self._suite.config.getoption("runxfail", False):
+            report.outcome, report.wasxfail = "skipped", message
+
+
+def _announce(item: pytest.Item) -> None:
+    """Tell the controller which claim this is, in case the worker dies on it."""
+    pending: Any = {PENDING_ATTRIBUTE: RESULT.dump_json(item.stash[PENDING]).decode()}
+    report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, "setup", **pending)
+    item.ihook.pytest_runtest_logreport(report=report)
 
 
 def _as_error(pending: Result, error: pytest.ExceptionInfo[Any], report: Any) -> Result:

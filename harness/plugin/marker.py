@@ -9,7 +9,7 @@ import pytest
 
 from harness.entries import Entry
 from harness.plugin.settings import RunSettings
-from harness.reporting.result import GROUPS, Result
+from harness.reporting.result import Result
 
 
 @dataclass
@@ -28,18 +28,18 @@ class Claim:
             self.paper_model = self.paper_model or self.models[0]
 
     @classmethod
-    def of(cls, item: pytest.Item) -> "Claim":
+    def of(cls, item: pytest.Function) -> "Claim":
         mark = next(item.iter_markers("claim"))
         try:
             return cls(*mark.args, **mark.kwargs)
         except TypeError:
-            raise pytest.UsageError(
-                f"{item.nodeid}: a claim marker takes an id, then section, models and paper_model."
-            ) from None
+            usage = "a claim marker takes an id, then section, models and paper_model"
+            raise pytest.Collector.CollectError(f"{item.name}: {usage}.") from None
 
 
 def is_claim(item: pytest.Item) -> bool:
-    return bool(item.get_closest_marker("claim")) and hasattr(item, "callspec")
+    models = hasattr(item, "callspec") and "model_entry" in item.callspec.params
+    return models and bool(item.get_closest_marker("claim"))
 
 
 def entry_of(item: pytest.Function) -> Entry:
@@ -69,8 +69,8 @@ def describe(item: pytest.Function, order: int, settings: RunSettings) -> Result
         depth=settings.depth,
         overrides=settings.overrides,
         statement=" ".join(first_paragraph.split()),
-        section=claim.section and str(claim.section),
-        group=next((name for name in GROUPS[::-1] if item.get_closest_marker(name)), "other"),
+        section=None if claim.section is None else str(claim.section),
+        group=next(filter(item.get_closest_marker, ("replication", "rival", "headline")), "other"),
         extension=bool(paper_model) and not entry.answers_to(paper_model),
         test=item.nodeid,
         order=order,

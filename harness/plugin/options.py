@@ -1,9 +1,14 @@
 """The command-line options, ini keys and markers."""
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
 import pytest
 
 COMMAND = "suppressor-claims"
-REPORT_ATTRIBUTE = "claim_result"
+# Attributes of a test report, holding a result as JSON: before the claim runs, and after.
+PENDING_ATTRIBUTE, REPORT_ATTRIBUTE = "claim_pending", "claim_result"
 WORKER_PLACE = "claims_place"
 
 MARKERS = (
@@ -61,3 +66,16 @@ def any_given(config: pytest.Config) -> bool:
         config.getoption(f"--claims-{name}") for name in (*_REPEATABLE, *_VALUES, *_SWITCHES)
     )
     return any(options) or any(config.getini(f"claims_{name}") for name in _INI)
+
+
+def with_paths_attached(arguments: Sequence[str], here: Path) -> list[str]:
+    """`--claims-x PATH` as `--claims-x=PATH`, for each path that exists outside `here`."""
+    flags = [f"--claims-{name}" for name in (*_REPEATABLE, *_VALUES)]
+    attached: list[str] = []
+    for word in arguments:
+        is_value = attached and attached[-1] in flags
+        if is_value and os.path.lexists(word) and not Path(word).resolve().is_relative_to(here):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached

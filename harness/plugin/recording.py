@@ -1,5 +1,6 @@
 """Gather results on the controller, show them, and write the ledger and the reports."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import pytest
 
 from harness.errors import InputError
 from harness.plugin.collection import PENDING
-from harness.plugin.options import COMMAND, REPORT_ATTRIBUTE
+from harness.plugin.options import COMMAND, PENDING_ATTRIBUTE, REPORT_ATTRIBUTE
 from harness.plugin.settings import typed_path
 from harness.plugin.suite import Suite
 from harness.reporting import summary, terminal
@@ -30,6 +31,7 @@ class Recorder:
     def __init__(self, suite: Suite) -> None:
         self._suite, self._config = suite, suite.config
         self._results: dict[str, Result] = {}
+        self._pending: dict[str, str] = {}
         self._closing: list[str] = []
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -39,18 +41,21 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, PENDING_ATTRIBUTE):
+            self._pending[report.nodeid] = getattr(report, PENDING_ATTRIBUTE)
         if not hasattr(report, REPORT_ATTRIBUTE):
             return
         result = RESULT.validate_json(getattr(report, REPORT_ATTRIBUTE))
         self._results[report.nodeid] = replace(result, command=self._rerun_command(result))
-        reporter = self._config.pluginmanager.getplugin("terminalreporter")
-        if reporter and (result.verdict != Verdict.NOT_RUN or result.change):
-            first, *details = terminal.verdict_lines(result)
-            if reporter._tw.width_of_current_line:
-                reporter.ensure_newline() if reporter.currentfspath else reporter.line("")
-            reporter.line(first, **{_COLOURS.get(result.word, "yellow"): True})
-            for line in details:
-                reporter.line(line)
+        if reporter := self._config.pluginmanager.getplugin("terminalreporter"):
+            _show(result, reporter)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        if crashitem in self._pending:
+            pending = RESULT.validate_json(self._pending[crashitem])
+            result = replace(pending, verdict=Verdict.ERROR, reason="its xdist worker died")
+            setattr(report, REPORT_ATTRIBUTE, RESULT.dump_json(result).decode())
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
@@ -64,6 +69,8 @@ class Recorder:
         if self._config.option.collectonly:
             return
         results = summary.in_reading_order(self._results.values())
+        if results and (session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED):
+            self._closing.append("The run was cut short, so claims may be missing above.")
         if self._suite.settings.update:
             for model, own in summary.grouped(results, lambda result: result.model).items():
                 ledger = self._suite.ledgers[model]
@@ -104,15 +111,35 @@ class Recorder:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     def _rerun_command(self, result: Result) -> str:
-        file, _, test = result.test.partition("::")
+        settings = self._suite.settings
         if Path(sys.argv[0]).stem == COMMAND:
-            words = [COMMAND, "-k", test.replace("::", " and ")]
+            words = [COMMAND, result.test]
         else:
+            file, _, test = result.test.partition("::")
+            file = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
             words = ["pytest", f"{file}::{test}"]
-        words += [f"--claims-model={result.model}", *["--claims-full"] * self._suite.settings.full]
+        if result.ledger == "gone":
+            words.pop()  # No test stands behind it; only a search of the whole suite finds it.
+        words.append(f"--claims-model={settings.named.get(result.model, result.model)}")
+        words += ["--claims-full"] * settings.full
         for name in _INPUT_OPTIONS:
             given = self._config.getoption(f"--claims-{name}") or []
             words += [
                 f"--claims-{name}={v}" for v in ([given] if isinstance(given, str) else given)
             ]
         return shlex.join(words)
+
+
+def _show(result: Result, reporter: Any) -> None:
+    if reporter.verbosity <= 0:
+        reporter._show_progress_info = False  # It would stand alone on a line.
+    if result.verdict == Verdict.NOT_RUN and not result.change:
+        return
+    first, *details = terminal.verdict_lines(result)
+    reporter.ensure_newline()
+    if reporter._tw.width_of_current_line:
+        reporter.line("")
+    reporter.line(first, **{_COLOURS.get(result.word, "yellow"): True})
+    for line in details:
+        reporter.line(line)
+    reporter.flush()

@@ -1,14 +1,12 @@
 """A run's options, checked and resolved."""
 
-import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from harness.bundle import BUNDLE
-from harness.entries import Entry, find_entry, read_entries
+from harness.bundle import BUNDLE, INSTALLED
+from harness.entries import Entry, find_entry, path_name, read_entries
 from harness.errors import InputError
 from harness.heads import Head, parse_heads
 
@@ -19,8 +17,8 @@ class RunSettings:
     """Every known model, by name."""
     selected: list[Entry]
     """The models that claims are collected for."""
-    named: bool
-    """Whether --claims-model chose them."""
+    named: dict[str, str]
+    """What --claims-model called each of them, if it chose them."""
     ledger: Path
     heads: tuple[Head, ...] | None
     probes: dict[str, Path]
@@ -32,19 +30,22 @@ class RunSettings:
 
     @classmethod
     def of(cls, config: pytest.Config) -> "RunSettings":
-        option = config.option
+        option, home = config.option, _home(config)
         entries = read_entries(_path(config, "models", BUNDLE / "fixtures/models.toml"))
-        named = {e.name: e for e in (find_entry(name, entries) for name in option.claims_model)}
+        named = {text: find_entry(text, entries, home) for text in option.claims_model}
+        chosen = {entry.name: entry for entry in named.values()}
         heads = None if option.claims_heads is None else parse_heads(option.claims_heads)
         probes = _probe_files(config)
         overrides = [f"heads={','.join(map(str, heads))}"] if heads else []
-        for family, path in sorted(probes.items()):
-            overrides.append(f"{family}={Path(os.path.relpath(path, _home(config))).as_posix()}")
+        overrides += [f"{family}={path_name(probes[family], home)}" for family in sorted(probes)]
+        ledger = _path(config, "ledger", config.rootpath / "ledger")
+        if option.claims_update and INSTALLED and ledger.is_relative_to(BUNDLE):
+            raise InputError("The installed ledger stays as it is; name one with --claims-ledger.")
         return cls(
-            entries=entries | named,
-            selected=list((named or entries).values()),
-            named=bool(named),
-            ledger=_path(config, "ledger", config.rootpath / "ledger"),
+            entries=entries | chosen,
+            selected=list((chosen or entries).values()),
+            named={entry.name: text for text, entry in named.items()},
+            ledger=ledger,
             heads=heads,
             probes=probes,
             full=option.claims_full,
@@ -87,6 +88,6 @@ def _probe_files(config: pytest.Config) -> dict[str, Path]:
 
 
 def _megabytes(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) < math.inf:
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
         raise InputError(f"--claims-memory takes a number of megabytes, not {text!r}.")
     return float(text)

@@ -1,5 +1,7 @@
 """Turn a pytest run into a run of claims."""
 
+from types import ModuleType
+
 import pytest
 
 from harness.errors import InputError
@@ -11,9 +13,7 @@ from harness.plugin.settings import RunSettings
 from harness.plugin.suite import SUITE, Suite
 
 
-def start(config: pytest.Config) -> None:
-    if SUITE in config.stash:
-        return
+def start(config: pytest.Config, collected_files: set[str]) -> None:
     try:
         suite = Suite(config, RunSettings.of(config))
     except InputError as error:
@@ -23,7 +23,22 @@ def start(config: pytest.Config) -> None:
     markers = (marker for e in suite.settings.entries.values() for marker in e.all_markers)
     for marker in dict.fromkeys(markers):
         config.addinivalue_line("markers", f"{marker}: claims on the models of this name")
-    for plugin in (fixtures, Collector(suite), Judge(suite)):
+    for plugin in (
+        fixtures,
+        _own_fixtures(config),
+        Collector(suite, collected_files),
+        Judge(suite),
+    ):
         config.pluginmanager.register(plugin)
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Recorder(suite))
+
+
+def _own_fixtures(config: pytest.Config) -> ModuleType:
+    """The root conftest's namesakes of our fixtures, again: the last to be registered wins."""
+    conftest = config.pluginmanager.getplugin(str(config.rootpath / "conftest.py"))
+    again = ModuleType("own_fixtures")
+    for name, value in vars(conftest or again).items():
+        if name in vars(fixtures) and isinstance(value, type(fixtures.model)):
+            setattr(again, name, value)
+    return again

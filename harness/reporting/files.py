@@ -1,6 +1,7 @@
 """Write a file so that it is whole, old or new, whatever happens meanwhile."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -25,6 +26,8 @@ def _replace(path: Path, text: str) -> None:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

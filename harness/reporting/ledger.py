@@ -1,11 +1,11 @@
 """The recorded verdicts: one JSON file for each model, one line for each entry."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote
 
 from filelock import FileLock
 from pydantic import BaseModel, FiniteFloat, ValidationError
@@ -64,7 +64,7 @@ class _Contents(BaseModel):
 class Ledger:
     def __init__(self, folder: Path, model: str) -> None:
         self.model = model
-        self.path = folder / f"{quote(model, safe='').replace('%2F', '--').lstrip('.')}.json"
+        self.path = folder / f"{_file_name(model)}.json"
         self.records = self._read()
 
     def compare(self, result: Result) -> Result:
@@ -130,6 +130,14 @@ class Ledger:
         )
 
 
+def _file_name(model: str) -> str:
+    """An entry's name or a hub id as it is; any other name made safe, and still its own."""
+    if re.fullmatch(r"\w[\w.-]{0,99}(/[\w.-]{1,99})?", model, re.ASCII) and "--" not in model:
+        return model.replace("/", "--")
+    last_part = re.sub(r"\W+", "-", Path(model).name, flags=re.ASCII).strip("-")
+    return f"{last_part[:60] or 'model'}-{digest(model)[:8]}"
+
+
 def _drifted(old: Record, new: Record) -> bool:
     if old.estimate is None or new.estimate is None:
         return old.estimate != new.estimate
@@ -141,4 +149,6 @@ def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         problem = error.errors()[0]
         return f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].lower()}"
+    if isinstance(error, json.JSONDecodeError) and re.search(r"(?m)^<{7}", error.doc):
+        return "it holds an unresolved merge conflict"
     return "it states no format" if isinstance(error, KeyError | TypeError) else str(error)

@@ -1,5 +1,6 @@
 """A run boiled down to one line for each claim, and a line of counts."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,12 @@ class Table:
 
 def in_reading_order(results: Iterable[Result]) -> list[Result]:
     """By group, then as the paper's sections run."""
-    return sorted(results, key=lambda r: (GROUPS.index(r.group), r.section or "", r.order))
+
+    def place(result: Result) -> tuple[int, str, int]:
+        section = re.sub(r"\d+", lambda number: number[0].zfill(3), result.section or "")
+        return GROUPS.index(result.group), section, result.order
+
+    return sorted(results, key=place)
 
 
 def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
@@ -141,11 +147,17 @@ def _by_model(results: Sequence[Result]) -> Table:
     models = list(grouped(results, lambda result: result.model))
     rows = []
     for claim, group in grouped(results, lambda result: result.claim).items():
+        ablations = list(cells(group))
         texts = {
-            model: " ".join(cell.letter for cell in cells(own).values())
-            + " *" * (not own[0].extension)
+            model: _letters(own, ablations)
             for model, own in grouped(group, lambda result: result.model).items()
         }
-        ablations = " ".join(name for name in cells(group) if name != NO_ABLATION)
-        rows.append([claim, ablations, *(texts.get(model, "") for model in models)])
+        named = " ".join(name for name in ablations if name != NO_ABLATION)
+        rows.append([claim, named, *(texts.get(model, "") for model in models)])
     return Table(f"Claims by models ({LEGEND})", ["claim", "ablations", *models], rows)
+
+
+def _letters(results: Sequence[Result], ablations: list[str]) -> str:
+    found = cells(results)
+    letters = (found[a].letter if a in found else LETTERS[Verdict.NOT_RUN] for a in ablations)
+    return " ".join(letters) + " *" * (not results[0].extension)

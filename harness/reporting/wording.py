@@ -9,7 +9,7 @@ def estimate(value: float | None, interval: tuple[float, float] | None = None) -
         return "no estimate"
     numbers = (value, *(interval or ()))
     decimals = 4 if 0 < max(map(abs, numbers)) < 0.05 else 3
-    point, *ends = (f"{number:+.{decimals}f}" for number in numbers)
+    point, *ends = (f"{number:+z.{decimals}f}" for number in numbers)
     return f"{point} [{', '.join(ends)}]" if ends else point
 
 

@@ -1,0 +1,83 @@
+import pytest
+
+from harness.reporting import summary
+from tests.support.sample_results import result
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "text", "letter"),
+    [
+        (["supported", "supported"], "SUPPORTED", "S"),
+        (["supported", "refuted", "inconclusive"], "REFUTED (1/3)", "R"),
+        (["supported", "inconclusive"], "INCONCLUSIVE (1/2)", "I"),
+        (["refuted", "error"], "ERROR", "E"),
+        (["not-run", "not-run"], "NOT RUN", "-"),
+    ],
+)
+def test_a_cell_is_supported_only_if_every_family_is(verdicts, text, letter):
+    cell = summary.Cell([result(verdict, family=str(n)) for n, verdict in enumerate(verdicts)])
+    assert (str(cell), cell.letter) == (text, letter)
+
+
+def test_a_family_that_did_not_run_is_no_support():
+    cell = summary.Cell([result(family="a"), result("not-run", family="b")])
+    assert cell.verdict != "supported"
+
+
+def test_a_change_shows_in_its_cell():
+    cell = summary.Cell([result(change="was REFUTED")])
+    assert (str(cell), cell.letter) == ("SUPPORTED CHANGED", "S!")
+
+
+def test_reading_order_is_by_group_and_then_by_section():
+    expected = [
+        result(group="headline", section="5.2"),
+        result(group="headline", section="5.10", order=1),
+        result(group="headline", section="5.10", order=2),
+        result(group="other", section="1"),
+        result(group="replication"),
+    ]
+    assert summary.in_reading_order(reversed(expected)) == expected
+
+
+def test_tables_keep_claims_numbers_and_extensions_apart():
+    claims, numbers, by_model = summary.tables(
+        [
+            result(ablation="zero"),
+            result("refuted", ablation="mean"),
+            result("inconclusive", ablation="zero", model="small", extension=True),
+            result("not-run", ablation="zero", model="large", extension=True),
+            result(claim="table-1", group="replication"),
+            result("not-run", claim="old", ledger="gone"),
+        ]
+    )
+    assert claims.header == ["claim", "model", "zero", "mean"]
+    assert claims.rows == [["gain", "medium", "SUPPORTED", "REFUTED"]]
+    assert numbers.rows == [["table-1", "medium", "SUPPORTED"]]
+    assert by_model.header == ["claim", "ablations", "medium", "small"]
+    assert by_model.rows == [["gain", "zero mean", "S R *", "I -"]]
+
+
+def test_a_run_on_another_model_alone_is_shown_as_an_extension():
+    (table,) = summary.tables([result(model="mine", extension=True)])
+    assert table.title == "Extensions to another model"
+
+
+def test_notes_name_each_cause_once():
+    results = [result("error", family=name, reason="broken", warnings=("few",)) for name in "xyz"]
+    assert summary.notes(results) == {
+        "Probe check": ["few"],
+        "Errors, which are no verdicts": ["gain x on medium and 2 more: broken"],
+    }
+
+
+def test_counts_keep_verdicts_apart_from_the_ledger():
+    results = [
+        result(ledger="changed"),
+        result("refuted", ledger="as recorded"),
+        result("error"),
+        result("not-run", ledger="gone"),
+    ]
+    assert summary.counts(results).startswith(
+        "1 supported, 1 refuted, 0 inconclusive, 1 error. Ledger: 1 changed, 1 as recorded, 1 gone."
+    )
