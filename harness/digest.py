@@ -5,9 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
+def hash_text(text: str, digits: int = 16) -> str:
+    """Hex digits that are the same in every process."""
+    return hashlib.sha256(text.encode()).hexdigest()[:digits]
+
+
 def digest(*parts: object) -> str:
     """A fingerprint of values whose ``repr`` says everything about them."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+    return hash_text(repr(parts), 24)
 
 
 def digest_files(paths: Iterable[Path]) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from harness.digest import hash_text
 from harness.errors import InputError
 from harness.probes.items import labelled, own_label, pooled
-from harness.probes.probe import SELECTION, TEST, Probe, Source, stable_hash
+from harness.probes.probe import SELECTION, TEST, Probe, Source
 from harness.probes.rows import named_cells, text_probes, token_probes
 
 
@@ -89,7 +90,7 @@ class Probes:
         """All rows of up to `n_items` items. A larger sample contains every smaller one."""
         if n_items < 0:
             raise InputError(f"A sample cannot hold {n_items} items.")
-        draws = {(stable_hash(f"sample {seed} {own_label(row)}"), row.item) for row in self}
+        draws = {(hash_text(f"sample {seed} {own_label(row)}"), row.item) for row in self}
         chosen = {item for _, item in sorted(draws)[:n_items]}
         return self[[row.item in chosen for row in self]]
 
@@ -128,7 +129,7 @@ class Probes:
 
 
 def _split(row: Probe) -> str:
-    return row.split or (SELECTION, TEST)[int(stable_hash(f"split {own_label(row)}"), 16) % 2]
+    return row.split or (SELECTION, TEST)[int(hash_text(f"split {own_label(row)}"), 16) % 2]
 
 
 def _swapped(row: Probe) -> Probe:

@@ -4,12 +4,13 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from harness.probes.probe import Probe, digest, stable_hash
+from harness.digest import hash_text
+from harness.probes.probe import Probe, digest
 
 
 def labelled(rows: Sequence[Probe]) -> list[Probe]:
     """The rows of one file, with one label for each item, whatever their order."""
-    labels = [row.item or stable_hash(ascii(row.prompt)) for row in rows]
+    labels = [row.item or hash_text(ascii(row.prompt)) for row in rows]
     origin = digest(rows)
     return [
         _relabelled(row, labels[leader], origin)

@@ -1,9 +1,9 @@
 """One probe, and the file that it came from."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from harness.digest import hash_text
 from harness.errors import InputError
 
 Text = str | tuple[int, ...]
@@ -48,12 +48,7 @@ class Source:
     warnings: tuple[str, ...] = ()
 
 
-def stable_hash(text: str) -> str:
-    """Sixteen hex digits that are the same in every process."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
 def digest(rows: Iterable[Probe]) -> str:
     """A hash of what the rows say, whatever their order and the format they were saved in."""
     contents = (ascii((r.prompt, r.target, r.foil, r.corrupt, r.item, r.split)) for r in rows)
-    return stable_hash("\n".join(sorted(contents)))
+    return hash_text("\n".join(sorted(contents)))
