@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: claims test lint bench
+
+# The headline claims on GPT-2 Small and Medium. ARGS goes to pytest.
+claims: $(INSTALLED)
+	$(BIN)/pytest claims/ -m "gpt2 and headline" $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest tests/ --ignore=tests/benchmarks $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/pytest tests/benchmarks --benchmark-quiet $(ARGS)
+
+$(INSTALLED): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@
