@@ -1,6 +1,7 @@
 """Which claims run on which models, and in what order."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import pytest
 
 from harness.entries import Entry
 from harness.plugin import options
-from harness.plugin.marker import Claim, applies, describe, entry_of, is_claim
+from harness.plugin.marker import applies, describe, entry_of, is_claim
 from harness.plugin.suite import Suite
 from harness.reporting.ledger import Record
 from harness.reporting.result import Result
@@ -41,19 +42,20 @@ class Collector:
             if options.any_given(self._config):
                 raise pytest.Collector.CollectError(f"{test.name} is a claim, so it needs expect.")
             return  # The marker is the project's own.
-        Claim.of(test)
+        selected = self._settings.selected
         models = [
             pytest.param(e, id=e.name, marks=[getattr(pytest.mark, m) for m in e.all_markers])
-            for e in self._settings.selected
+            # Given no model, pytest would show a skip; the stand-in is deselected below.
+            for e in [e for e in selected if applies(test, e)] or selected[:1]
         ]
         metafunc.parametrize("model_entry", models, indirect=True)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[Any]) -> Any:
-        items[:] = [item for item in items if not is_claim(item) or applies(item)]
+        self._deselect(items, lambda claim: not applies(claim, entry_of(claim)))
         existing = self._describe(items)
         if not self._settings.full:
-            items[:] = [i for i in items if not (is_claim(i) and i.get_closest_marker("full"))]
+            self._deselect(items, lambda claim: claim.get_closest_marker("full"))
 
         yield  # -m and -k deselect here.
 
@@ -71,6 +73,11 @@ class Collector:
             if (model, record.key.test) not in existing and self._searched(session, record)
         ]
         items[:] = [item for item in items if PENDING not in item.stash] + claims + gone
+
+    def _deselect(self, items: list[Any], unwanted: Callable[[pytest.Function], object]) -> None:
+        dropped = dict.fromkeys(item for item in items if is_claim(item) and unwanted(item))
+        self._config.hook.pytest_deselected(items=list(dropped))
+        items[:] = [item for item in items if item not in dropped]
 
     def _describe(self, items: list[Any]) -> dict[tuple[str, tuple[str | None, ...]], str]:
         """Give each claim its pending result; return the tests by model and claim."""

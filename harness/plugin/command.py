@@ -32,13 +32,13 @@ def main() -> int:
     configuration = [
         *("-c", str(BUNDLE / "pytest.ini"), f"--rootdir={BUNDLE}"),
         *(f"--override-ini={name}={value}" for name, value in settings.items()),
-        # This module was imported before pytest could rewrite its package's assertions.
-        "-Wignore::pytest.PytestAssertRewriteWarning",
     ]
     # Leading arguments such as claims/test_gain.py choose among the bundled files and tests.
     chosen = list(takewhile(lambda word: word.startswith("claims/"), arguments))
     tests = [f"{BUNDLE}/{test}" for test in chosen or ["claims"]]
-    return int(pytest.main([*tests, *configuration, *arguments[len(chosen) :]]))
+    # This module was imported before pytest could rewrite its package's assertions.
+    quiet = "-Wignore::pytest.PytestAssertRewriteWarning"
+    return int(pytest.main([*tests, *configuration, *arguments[len(chosen) :], quiet]))
 
 
 def _copy_ledger() -> None:

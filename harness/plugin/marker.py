@@ -46,12 +46,12 @@ def entry_of(item: pytest.Function) -> Entry:
     return cast(Entry, item.callspec.params["model_entry"])
 
 
-def applies(item: pytest.Function) -> bool:
-    entry, tied_to = entry_of(item), Claim.of(item).models
+def applies(test: pytest.Function, entry: Entry) -> bool:
+    tied_to = Claim.of(test).models
     return (
         (not tied_to or any(map(entry.answers_to, tied_to)))
-        and bool(entry.checkpoints) == ("checkpoints" in item.fixturenames)
-        and (entry.base is not None or "base_model" not in item.fixturenames)
+        and bool(entry.checkpoints) == ("checkpoints" in test.fixturenames)
+        and (entry.base is not None or "base_model" not in test.fixturenames)
     )
 
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 from pydantic import BaseModel, FiniteFloat, ValidationError
@@ -27,7 +28,7 @@ class Record(BaseModel, frozen=True, extra="allow"):
     ablation: str | None = None
     family: str | None = None
     variant: str | None = None
-    depth: str = "default"
+    depth: Literal["default", "full"] = "default"
     overrides: str | None = None
     verdict: Verdict
     estimate: FiniteFloat | None = None

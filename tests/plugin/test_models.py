@@ -70,6 +70,8 @@ def test_a_claim_tied_to_a_model_is_left_out_for_others(project):
     (project.root / "small").mkdir()
     assert verdicts(project.results()) == {"toy": "supported"}
     assert project.results("--claims-model=small") == []
+    project.run("--collect-only", "-q").stdout.fnmatch_lines(["1 test collected *"])
+    project.run("--claims-model=small").assert_outcomes(deselected=1)
 
 
 def test_each_folder_has_a_name_and_a_ledger_of_its_own(project):

@@ -28,7 +28,7 @@ def ledger(tmp_path):
         (result("refuted", sampled=True), "changed"),
         (result("error"), "not recorded"),
         *[
-            (result("refuted", **{part: "other"}), "not recorded")
+            (result("refuted", **{part: "full"}), "not recorded")
             for part in ("claim", "ablation", "family", "variant", "depth", "overrides")
         ],
     ],
@@ -86,6 +86,7 @@ def test_a_ledger_as_editors_save_it(ledger, save):
         ('"format": 1', '"format": 2', "has format 2, .*upgrade"),
         ('"format": 1,', "", "states no format"),
         ("supported", "maybe", "entries.0.verdict"),
+        ("default", "Default", "entries.0.depth"),
         ("0.3", "NaN", "entries.0.estimate"),
         ("[\n", '[{"claim": "gain", "verdict": "refuted"},', "two entries for gain"),
     ],
