@@ -72,11 +72,11 @@ def among_simulated_pairs(trial):
 @on_facts
 def test_tail_ladder(authors, model, make_trial, family, climb):
     """From the trio's place in Figure 3 to tail-percentile. The estimate is the trio's gain."""
-    theirs = rungs.on_authors_rows(authors, [family])
+    own, theirs = make_trial(model, families=[family]), rungs.on_authors_rows(authors, [family])
     alone = theirs.pop(PUBLISHED_PROCEDURE)
-    simulated = {PUBLISHED_PROCEDURE: authors.all_tasks(), f"{family} alone": alone} | theirs
-    real = {"rivals are real triples": simulated[DISTINCT_PROMPTS]}
-    real |= rungs.on_own_probes(make_trial(model, families=[family]))
+    simulated = {PUBLISHED_PROCEDURE: authors.all_tasks(), f"{family} alone": alone}
+    simulated |= theirs | {OWN_PROBES: own}
+    real = rungs.on_own_probes(own, "rivals are real triples")
     ladder = {choice: among_simulated_pairs(trial) for choice, trial in simulated.items()}
     ladder |= judged(test_tail.test_the_suppressors_lie_in_the_tail, real)
     climb(ladder, round(np.mean(list(TABLE_1_GAINS.values())), 4), LD)
