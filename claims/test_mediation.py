@@ -9,7 +9,7 @@ from harness.stats import Verdict, ratio
 from .depth import same_depth
 from .margins import LD_MARGIN, TWO_THIRDS
 from .marks import on_facts
-from .rules import share
+from .rules import nothing_to_judge, share
 
 MEDIATING_LAYER = 11
 # The curve over all layers only illustrates; --claims-full draws it from every item.
@@ -47,11 +47,13 @@ def test_two_thirds_of_the_effect_pass_through_layer_11(trial, suppressors, expe
     words as the share that is lost when that block's outputs are held at their intact values.
     """
     lead, layer = suppressors[0], max(1, same_depth(MEDIATING_LAYER, trial.model))
+    if not lead.layer < layer < trial.model.shape.layers:
+        return expect(nothing_to_judge(f"there is no block {layer} after the lead head"))
     (lost,) = shares_lost(trial, lead, [layer])
     has_effect = lost.denominator.verdict == Verdict.SUPPORTED
     if (authors := lead_share(trial, suppressors)).interval:
         expect.note({"the lead head's share, which the authors computed": authors})
-    expect(
+    return expect(
         lost.within(*TWO_THIRDS).noting(f"a reading of the paper's words, holding block {layer}"),
         plots=[by_layer(trial, lead)] if has_effect else [],
     )
@@ -59,6 +61,6 @@ def test_two_thirds_of_the_effect_pass_through_layer_11(trial, suppressors, expe
 
 @pytest.mark.claim("lead-head-share", section="6")
 @on_facts
-def test_the_lead_head_carries_two_thirds(trial, suppressors, expect):
+def test_the_lead_head_carries_two_thirds(trial, coalition, expect):
     """Putting the lead head back undoes 67% of the suppressors' gain, as the authors computed."""
-    expect(lead_share(trial, suppressors).within(*TWO_THIRDS))
+    expect(lead_share(trial, coalition).within(*TWO_THIRDS))

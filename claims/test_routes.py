@@ -28,11 +28,13 @@ def test_each_family_routes_through_its_own_layer(make_trial, model, family, exp
     if left_out := len(probes) - len(aligned):
         expect.note({"rows without an equal-length corrupt prompt": left_out})
     layers = np.arange(model.shape.layers)
+    near = abs(layers - same_depth(ROUTING_LAYERS[family], model)) <= 1
+    if near.all():
+        return expect(nothing_to_judge("every layer of this model is within one of the named one"))
     (clean,) = model.measure(aligned, [Intact()], metrics=["logit_diff"])
     patches = [Patch(Site("resid_post", layer), positions="last") for layer in layers]
     recovery = model.logit_diff_change(aligned.swapped(), patches)
     steps = np.diff(recovery, axis=0, prepend=0)
-    near = abs(layers - same_depth(ROUTING_LAYERS[family], model)) <= 1
     lead = of_means(
         lambda step: step[near].max() - step[~near].max(initial=0), steps, aligned.items
     )

@@ -92,6 +92,10 @@ def test_the_gain_is_then_stable(series, learned, heads, expect):
 @on("negation", "logic")
 def test_the_recovery_head_comes_later(series, learned, expect):
     """Head 0:11 is outside the top three when the others are in place, and inside at the end."""
+    if learned == max(series):
+        pytest.skip(f"it needs a checkpoint after step {learned:,}")
+    if RECOVERY_HEAD not in series[learned].layer_0:
+        pytest.skip(f"the model has no head {RECOVERY_HEAD}")
 
     def over_third_place(step):
         sweep = series[step].sample()
