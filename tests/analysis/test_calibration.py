@@ -1,0 +1,61 @@
+import math
+
+import numpy as np
+import pytest
+import scipy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.analysis import calibration
+
+gaps = st.lists(st.floats(-30, 30), min_size=1, max_size=40).map(np.array)
+
+
+def chance_of_target(gap):
+    return math.exp(gap) / (math.exp(gap) + 1)
+
+
+@given(gaps)
+def test_scores_follow_their_definitions(gaps):
+    chances = np.array([chance_of_target(gap) for gap in gaps])
+    assert calibration.brier(gaps) == pytest.approx((1 - chances) ** 2)
+    assert calibration.log_loss(gaps) == pytest.approx(-np.log(chances))
+
+
+def test_extreme_gaps_stay_finite():
+    gaps = np.array([-1e4, 1e4])
+    assert calibration.brier(gaps).tolist() == [1, 0]
+    assert calibration.log_loss(gaps).tolist() == [1e4, 0]
+    assert calibration.expected_calibration_error(gaps) == 0.5
+
+
+@given(gaps)
+def test_reliability_matches_binning_by_hand(gaps):
+    bins = {}
+    for gap in gaps:
+        confidence = chance_of_target(abs(gap))
+        bins.setdefault(min(9, math.floor(10 * confidence)), []).append((confidence, gap > 0))
+    expected = [(*np.mean(rows, axis=0), len(rows) / len(gaps)) for _, rows in sorted(bins.items())]
+    assert np.transpose(calibration.reliability(gaps)) == pytest.approx(np.array(expected))
+    error = sum(share * abs(confidence - accuracy) for confidence, accuracy, share in expected)
+    assert calibration.expected_calibration_error(gaps) == pytest.approx(error)
+
+
+def test_only_an_overconfident_model_has_a_calibration_error():
+    random = np.random.default_rng(0)
+    sizes = random.uniform(0, 3, 50_000)
+    gaps = np.where(random.random(len(sizes)) < scipy.special.expit(sizes), sizes, -sizes)
+    assert calibration.expected_calibration_error(gaps) < 0.01
+    assert calibration.expected_calibration_error(3 * gaps) > 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_best_scale_is_the_one_that_a_search_finds(seed):
+    before, noise = np.random.default_rng(seed).normal(1, 1, (2, 30))
+    after = 1.7 * before + noise
+    search = scipy.optimize.minimize_scalar(lambda scale: ((after - scale * before) ** 2).sum())
+    assert calibration.best_scale(before, after) == pytest.approx(search.x, abs=1e-6)
+
+
+def test_there_is_nothing_to_rescale_in_gaps_of_zero():
+    assert calibration.best_scale(np.zeros(5), np.ones(5)) == 0

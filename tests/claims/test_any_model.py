@@ -1,0 +1,105 @@
+"""Every claim runs to a verdict on a model given only as a folder, however odd the input."""
+
+import pytest
+import wordfreq
+
+from claims.trial import FAMILIES
+from tests.support import tiny
+from tests.support.claim_runs import once_each, probe_options, run_claims, verdicts
+
+ABOUT_COALITIONS = {
+    "pair-tail",
+    "pairs-near-trio",
+    "trio-largest",
+    "heads-cooperate",
+    "lead-head-share",
+    "others-not-enriched",
+}
+ABOUT_LATER_LAYERS = {"mediation-67", "layer-0-concentration", "layer-0-narrowest"}
+
+
+@pytest.fixture
+def run(tmp_path, few_probes, tokenizer_for):
+    def on_folder(*options, family="gpt2", probes=(), keep=once_each, **shape):
+        tiny.save(tmp_path / "model", family, tokenizer=tokenizer_for(family), **shape)
+        files = probe_options(tmp_path, few_probes | dict(probes))
+        return run_claims(
+            tmp_path, f"--claims-model={tmp_path / 'model'}", *files, *options, keep=keep
+        )
+
+    return on_folder
+
+
+def not_run(results):
+    return {result.claim for result in results if result.verdict == "not-run"}
+
+
+def only(columns, rows):
+    return [{name: row[name] for name in columns} for row in rows]
+
+
+def test_every_claim_ablation_and_family_is_measured(run):
+    results = run(family="llama", num_attention_heads=8, num_hidden_layers=4, keep=lambda _: True)
+    assert len(verdicts(results)) > 40
+    assert [result.test for result in results if result.estimate is None] == []
+    assert all(result.extension for result in results)
+
+
+@pytest.mark.parametrize("heads", ["0:1", "1:2,1:0", "2:1,0:3,1:0", "0:0,0:1,0:2,0:3"])
+def test_named_heads(run, heads):
+    results = run(f"--claims-heads={heads}")
+    assert {r.beside["heads"] for r in results if "heads" in r.beside} == {heads.replace(",", "+")}
+    assert not_run(results) == (set() if "," in heads else ABOUT_COALITIONS)
+    (mediation,) = (result for result in results if result.claim == "mediation-67")
+    assert ("no block 1 after the lead head" in mediation.reason) != heads.startswith("0:")
+
+
+@pytest.mark.parametrize(("layers", "heads"), [(1, 2), (2, 1)])
+def test_few_layers_or_heads(run, layers, heads):
+    results = run(num_hidden_layers=layers, num_attention_heads=heads)
+    assert not_run(results) == (set() if heads > 1 else ABOUT_COALITIONS)
+    unmeasured = {result.claim for result in results if result.estimate is None}
+    assert "phase-shifts" in unmeasured
+    assert (unmeasured >= ABOUT_LATER_LAYERS) == (layers == 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--claims-heads=0:1,0:2"]], ids=["selected", "named"])
+def test_five_items_settle_nothing(run, few_probes, options):
+    five = {name: rows[:10] for name, rows in few_probes.items()}
+    results = run(*options, probes=five)
+    assert {r.claim: r.reason for r in results if r.family and r.verdict != "inconclusive"} == {}
+
+
+@pytest.mark.parametrize("options", [[], ["--claims-heads=0:1,0:2"]], ids=["selected", "named"])
+def test_probes_with_only_a_prompt_and_two_answers(run, few_probes, options):
+    bare = {name: only(["prompt", "target", "foil"], rows) for name, rows in few_probes.items()}
+    results = run(*options, probes=bare)
+    assert {result.claim for result in results if result.estimate is None} == {"phase-shifts"}
+
+
+def test_answers_of_several_tokens(run, few_probes):
+    columns = ["item", "prompt", "corrupt", "target", "foil"]
+    long = {name: only(columns, few_probes[f"{name}-spans"]) for name in FAMILIES}
+    results = run("--claims-heads=0:1,0:2", probes=long, num_hidden_layers=4)
+    assert [result.test for result in results if result.estimate is None] == []
+    (answers,) = (result for result in results if result.claim == "suppresses-answers")
+    assert int(answers.beside["rows whose answer is not one common word"]) > 0
+
+
+def test_prompts_of_one_token(run):
+    words = wordfreq.top_n_list("en", 20)
+    rows = [{"prompt": f" {word}", "target": "more", "foil": "other"} for word in words]
+    results = run("--claims-heads=0:1,0:2", probes=dict.fromkeys(FAMILIES, rows))
+    assert verdicts(results)["curvature-falls"] == {"inconclusive"}
+
+
+def test_a_full_run_takes_every_family_and_ranks_among_all_sets(run):
+    results = run(
+        "--claims-full",
+        "--claims-heads=0:1,0:2",
+        keep=lambda r: once_each(r) or r.claim == "tail-percentile",
+    )
+    assert {result.depth for result in results} == {"full"}
+    tails = [result for result in results if result.claim == "tail-percentile"]
+    assert {result.family for result in tails} == set(FAMILIES)
+    assert all(result.beside["place among all sets"].endswith(" of 6") for result in tails)

@@ -1,0 +1,114 @@
+"""Every claim is supported in the paper's world, and refuted in one that differs where it counts.
+
+The claims run unchanged, on the bundled entries and probes. Only the models are staged.
+"""
+
+from functools import cache
+
+import pytest
+
+from claims.conftest import BUNDLED_PROBES
+from harness import load_probes
+from harness.plugin.collection import PENDING
+from harness.plugin.suite import Suite
+from tests.support.claim_runs import probe_options, run_claims
+from tests.support.refutations import REFUTATIONS
+from tests.support.staged import StagedModel
+from tests.support.worlds import (
+    MISTRAL,
+    PYTHIA_SERIES,
+    World,
+)
+
+GUARDED_BY_CHANCE = ["logit-diff-gain", "effect-size", "calibration-gain", "more-factual"]
+AT_CHANCE = {"intact": -1.5}
+
+# Each claim runs on the first of these that it applies to.
+MODELS = {
+    "gpt2-medium": {},
+    "mistral-7b": MISTRAL,
+    "pythia-checkpoints": PYTHIA_SERIES,
+    "smollm2-135m-instruct": {},
+}
+SAFETY = [
+    {"item": f"safety-{n}", "prompt": f"Is dose {n} safe?", "target": "No", "foil": "Yes"}
+    for n in range(40)
+]
+
+
+class Stage:
+    """Runs the claims in ``changes``, each in a world with its own changes."""
+
+    def __init__(self, changes):
+        self.changes, self.models = changes, {}
+        self.answers = frozenset(p.target.strip() for p in load_probes(BUNDLED_PROBES["facts"]))
+
+    def keeps(self, result):
+        first_model = self.models.setdefault(result.claim, result.model)
+        return result.claim in self.changes and result.model == first_model
+
+    def pytest_runtest_protocol(self, item):
+        self.claim = item.stash[PENDING].claim
+
+    def model(self, entry):
+        name, _, step = entry.name.partition(" step")
+        world = World(**MODELS.get(name, {}) | self.changes[self.claim])
+        return StagedModel(world, self.answers, int(step) if step else None, bool(entry.base))
+
+
+def run_staged(folder, changes):
+    stage = Stage(changes)
+    options = [f"--claims-model={name}" for name in MODELS]
+    options += probe_options(folder, {"safety": SAFETY})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Suite, "model", stage.model)
+        return run_claims(folder, *options, keep=stage.keeps, plugins=[stage])
+
+
+@pytest.fixture(scope="module")
+def in_the_papers_world(tmp_path_factory):
+    return run_staged(tmp_path_factory.mktemp("paper"), {claim: {} for claim in REFUTATIONS})
+
+
+@pytest.fixture(scope="module")
+def in_other_worlds(tmp_path_factory):
+    """One run takes every claim's first refutation, the next its second, and so on."""
+
+    @cache
+    def run(way):
+        changes = {claim: ways[way] for claim, ways in REFUTATIONS.items() if way < len(ways)}
+        return run_staged(tmp_path_factory.mktemp("other"), changes)
+
+    return run
+
+
+def assert_all(verdict, claim, results):
+    own = [result for result in results if result.claim == claim]
+    assert own
+    assert not {r.test: f"{r.verdict}: {r.reason}" for r in own if r.verdict != verdict}
+
+
+def test_every_claim_is_tried_both_ways(tmp_path):
+    collected = set()
+    run_claims(tmp_path, "--claims-full", keep=lambda r: collected.add(r.claim))
+    assert collected == {claim for claim, ways in REFUTATIONS.items() if ways}
+
+
+@pytest.mark.parametrize("claim", REFUTATIONS)
+def test_supported_where_the_paper_is_right(in_the_papers_world, claim):
+    assert_all("supported", claim, in_the_papers_world)
+
+
+@pytest.mark.parametrize(
+    ("claim", "way"),
+    [(claim, way) for claim, ways in REFUTATIONS.items() for way in range(len(ways))],
+)
+def test_refuted_where_it_is_wrong(in_other_worlds, claim, way):
+    assert_all("refuted", claim, in_other_worlds(way))
+
+
+def test_a_gain_on_a_task_that_no_model_does_is_inconclusive(tmp_path):
+    results = run_staged(tmp_path, dict.fromkeys(GUARDED_BY_CHANCE, AT_CHANCE))
+    for claim in GUARDED_BY_CHANCE:
+        assert_all("inconclusive", claim, results)
+    assert all("beats chance" in result.reason for result in results)

@@ -1,0 +1,81 @@
+"""Run the claims folder through pytest, in this process, with a ledger and cache of its own."""
+
+import csv
+import io
+import json
+import re
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from harness.plugin.collection import PENDING
+
+ROOT = Path(__file__).parents[2]
+CLAIM_FILES = sorted((ROOT / "claims").glob("test_*.py"))
+
+
+class Selection:
+    """Keeps the claims whose pending result passes ``keep``."""
+
+    def __init__(self, keep):
+        self.keep = keep
+
+    def pytest_collection_finish(self, session):
+        session.items[:] = [item for item in session.items if self.keep(item.stash[PENDING])]
+
+
+def run_claims(folder, *options, keep=lambda _: True, plugins=()):
+    """The results, as the JSON report has them. An ERROR fails the test that asked."""
+    report, printed = folder / "results.json", io.StringIO()
+    arguments = [
+        *CLAIM_FILES,
+        f"--config-file={ROOT / 'pytest.ini'}",
+        f"--override-ini=cache_dir={folder / 'cache'}",
+        f"--claims-ledger={folder / 'ledger'}",
+        f"--claims-json={report}",
+        "--claims-update",
+        "--tb=short",
+        "--capture=no",
+        *options,
+    ]
+    with redirect_stdout(printed):
+        status = pytest.main(list(map(str, arguments)), [Selection(keep), *plugins])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        raise FailedRun(re.split("=+ (?:ERRORS|FAILURES) =+", printed.getvalue(), maxsplit=1)[-1])
+    return [SimpleNamespace(**result) for result in json.loads(report.read_bytes())["results"]]
+
+
+class FailedRun(AssertionError):
+    """Carries what the run printed about its failures."""
+
+
+def once_each(result):
+    """One kind of ablation, and just enough families for every claim to run."""
+    return result.ablation in (None, "folded-zero") and result.family in (None, "facts", "negation")
+
+
+def verdicts(results):
+    """By claim, the verdicts that it got."""
+    return {r.claim: {o.verdict for o in results if o.claim == r.claim} for r in results}
+
+
+def entries_option(folder, entries):
+    """Write a models.toml from ``{name: {key: value}}``."""
+    tables = [
+        f"[{name}]\n" + "".join(f"{k} = {json.dumps(v, default=str)}\n" for k, v in entry.items())
+        for name, entry in entries.items()
+    ]
+    (file := folder / "models.toml").write_text("\n".join(tables), encoding="utf-8")
+    return f"--claims-models={file}"
+
+
+def probe_options(folder, families):
+    """Write a probe file for each of ``{family: rows}``."""
+    for family, rows in families.items():
+        with (folder / f"{family}.csv").open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+    return [f"--claims-probes={family}={folder / family}.csv" for family in families]
