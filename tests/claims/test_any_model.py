@@ -5,7 +5,7 @@ import wordfreq
 
 from claims.trial import FAMILIES
 from tests.support import tiny
-from tests.support.claim_runs import once_each, probe_options, run_claims, verdicts
+from tests.support.claim_runs import FailedRun, once_each, probe_options, run_claims, verdicts
 
 ABOUT_COALITIONS = {
     "pair-tail",
@@ -103,3 +103,25 @@ def test_a_full_run_takes_every_family_and_ranks_among_all_sets(run):
     tails = [result for result in results if result.claim == "tail-percentile"]
     assert {result.family for result in tails} == set(FAMILIES)
     assert all(result.beside["place among all sets"].endswith(" of 6") for result in tails)
+
+
+def the_gain(result):
+    return result.claim == "logit-diff-gain" and result.family == "facts"
+
+
+def test_a_file_of_test_items_serves_named_heads_but_cannot_select_any(run, few_probes):
+    probes = {"facts": [row | {"split": "test"} for row in few_probes["facts"]]}
+    assert {r.n for r in run("--claims-heads=0:1", probes=probes, keep=the_gain)} == {24}
+    with pytest.raises(FailedRun, match=r"facts\.csv has no selection items"):
+        run(probes=probes, keep=the_gain)
+
+
+def test_a_head_out_of_range_is_an_error(run):
+    with pytest.raises(FailedRun, match="Head 0:4 is out of range"):
+        run("--claims-heads=0:4", keep=the_gain)
+
+
+def test_an_unknown_family_is_refused(run, few_probes, capsys):
+    with pytest.raises(FailedRun):
+        run(probes={"fact": few_probes["facts"]})
+    assert "'fact' is not a probe family" in capsys.readouterr().err

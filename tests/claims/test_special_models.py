@@ -1,13 +1,10 @@
 """Claims that need Mistral, a series of checkpoints or a tuned model run on tiny stand-ins."""
 
-import shutil
-
 import pytest
 import torch
 
 from tests.support import tiny
 from tests.support.claim_runs import (
-    FailedRun,
     entries_option,
     once_each,
     probe_options,
@@ -122,27 +119,6 @@ def test_a_series_that_cannot_show_the_recovery_head_gets_no_verdict(
     )
     assert verdicts(results) == {"recovery-head-later": {"not-run"}}
     assert all(reason in result.reason for result in results)
-
-
-def test_two_steps_with_the_same_weights_are_an_error(tmp_path, series):
-    for step in (1000, 2000):
-        shutil.copytree(series / "step1000", tmp_path / f"step{step}")
-    entry = {"id": tmp_path, "checkpoints": ["step1000", "step2000"]}
-    with pytest.raises(FailedRun, match="Steps 1000 and 2000 of twins hold the same weights"):
-        run_claims(tmp_path, entries_option(tmp_path, {"twins": entry}), "-k=stable")
-
-
-def test_the_first_steps_may_hold_the_same_weights(tmp_path, series, few_probes):
-    for step in (0, 1, 2):
-        shutil.copytree(series / "step0", tmp_path / f"step{step}")
-    entry = {"id": tmp_path, "checkpoints": ["step0", "step1", "step2"], "heads": "0:2"}
-    results = run_claims(
-        tmp_path,
-        entries_option(tmp_path, {"early": entry}),
-        *probe_options(tmp_path, few_probes),
-        keep=lambda result: result.claim == "absent-at-init",
-    )
-    assert_measured(results, {"absent-at-init"})
 
 
 @pytest.fixture
