@@ -1,5 +1,6 @@
 """Faster modules that compute the same float32 functions."""
 
+import os
 import platform
 from typing import Any
 
@@ -7,6 +8,11 @@ import torch
 from torch import Tensor, nn
 from transformers.activations import FastGELUActivation, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
+
+# oneDNN and torch each keep a kernel for every batch size that they have met, up to 1,024. Ours
+# are all different, so that would grow to gigabytes, while a kernel is rebuilt in no time.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 class PackedLinear(nn.Module):
