@@ -75,13 +75,14 @@ class Recorder:
             for model, own in summary.grouped(results, lambda result: result.model).items():
                 ledger = self._suite.ledgers[model]
                 if ledger.records or any(result.verdict in JUDGED for result in own):
-                    with self._writing(session, ledger.path):
+                    with self._writing(session, f"Now recorded in {ledger.path}"):
                         ledger.update(own)
         for name in ("json", "markdown", "html"):
             if typed := self._config.getoption(f"claims_{name}"):
                 # Imported only when asked for: the HTML report brings a plotting library.
                 module = import_module(f"harness.reporting.{name}_report")
-                with self._writing(session, path := typed_path(self._config, typed)):
+                path = typed_path(self._config, typed)
+                with self._writing(session, f"Wrote {path}"):
                     write_whole(path, getattr(module, f"render_{name}")(results))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -101,11 +102,11 @@ class Recorder:
             terminalreporter.line(printable(line))
 
     @contextmanager
-    def _writing(self, session: pytest.Session, path: Path) -> Iterator[None]:
+    def _writing(self, session: pytest.Session, done: str) -> Iterator[None]:
         """One file that cannot be written fails the run, but does not cost the others."""
         try:
             yield
-            self._closing.append(f"Up to date: {path}")
+            self._closing.append(done)
         except (InputError, OSError) as error:
             self._closing.append(f"ERROR: {error}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
