@@ -21,7 +21,7 @@ def best_first(trial, heads):
 @lru_cache(maxsize=8)
 def select_suppressors(trial):
     """The layer-0 heads with the largest gain on the selection split, the lead head first."""
-    return tuple(best_first(trial.on_selection(), trial.layer_0)[:SUPPRESSORS])
+    return tuple(best_first(trial.on_selection().sample(), trial.layer_0)[:SUPPRESSORS])
 
 
 def names(heads):

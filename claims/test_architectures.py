@@ -12,25 +12,33 @@ from harness.stats import jackknife
 from .directions import TOP_TOKENS, token_scores
 from .lexicon import words_of
 from .rivals import rank_gain, rival_sets, shown
-from .selection import mean_gains
+from .selection import mean_gains, names, select_suppressors
 from .test_tail import TAIL
 
 COMPARED_WITH = "gpt2-medium"
+BORROWING_HEADS = ("gpt2-small", "gpt2-large")
 CLUSTERS = 3
 
 
+@pytest.fixture
+def own_heads(model, model_entry, claims_settings, make_trial, suppressors, expect):
+    """The suppressors, unless the entry only borrows Medium's; then the model's own best."""
+    if model_entry.name in BORROWING_HEADS and not claims_settings.heads:
+        suppressors = select_suppressors(make_trial(model, holding_out=True))
+        expect.note({"heads": names(suppressors)})
+    return suppressors
+
+
 @pytest.mark.claim("motif-across-models", section="5.6, 9")
-def test_every_architecture_has_such_heads(make_trial, model, ablation, suppressors, expect):
+def test_every_architecture_has_such_heads(make_trial, model, ablation, own_heads, expect):
     """On the family where they do best, a model's own suppressors gain and lie in the tail."""
     families = make_trial(model, ablation, holding_out=True).by_family
-    gains = {
-        n: mean_gains(t.on_selection().sample(), [suppressors])[0] for n, t in families.items()
-    }
+    gains = {n: mean_gains(t.on_selection().sample(), [own_heads])[0] for n, t in families.items()}
     trial = families[best := max(gains, key=gains.get)]
     expect.note({"family": best})
-    outcomes = trial.outcomes(suppressors)
-    ranking = rank_gain(trial, suppressors, rival_sets(trial, len(suppressors), suppressors), TAIL)
-    expect(trial.unless_at_chance(ranking.finding, *outcomes), **shown(ranking, suppressors))
+    outcomes = trial.outcomes(own_heads)
+    ranking = rank_gain(trial, own_heads, rival_sets(trial, len(own_heads), own_heads), TAIL)
+    expect(trial.unless_at_chance(ranking.finding, *outcomes), **shown(ranking, own_heads))
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from .rivals import drawn_sets
 from .rules import nothing_to_judge, sampled
 
 # Activations are large, and are kept in the cache.
-GEOMETRY_ITEMS, RIVAL_SETS, RIVAL_SETS_WHEN_FULL = 24, 20, 50
+GEOMETRY_ITEMS, RIVAL_SETS, RIVAL_SETS_WHEN_FULL = 24, 40, 80
 EARLY_STEPS = 5
 
 

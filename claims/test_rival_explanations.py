@@ -1,5 +1,6 @@
 """What else could produce the gain? Each test states what the paper's account needs."""
 
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -8,7 +9,7 @@ import pytest
 
 from harness import Site, Steer
 from harness.analysis.calibration import best_scale, brier
-from harness.stats import all_of, mean, rank, rate_change
+from harness.stats import Verdict, all_of, bootstrap, mean, rank, rate_change
 
 from .margins import BRIER_MARGIN, ENTROPY_MARGIN, LD_MARGIN
 from .marks import on_facts_unless_full
@@ -56,11 +57,26 @@ def test_the_gain_is_more_than_a_temperature(make_trial, model, ablation, suppre
     """The gain is more than a rescaling of the logits, which any lower temperature would give."""
     trial = make_trial(model, ablation, holding_out=True)
     fit = trial.on_selection().sample()
-    scale = best_scale(*(side.logit_diff for side in fit.outcomes(suppressors)))
-    intact, ablated = trial.outcomes(suppressors)
-    rescaled = scale * intact.logit_diff
-    gain = mean(ablated.logit_diff - rescaled, trial.items)
-    calibration = mean(brier(rescaled) - brier(ablated.logit_diff), trial.items)
+    sides = zip(fit.outcomes(suppressors), trial.outcomes(suppressors), strict=True)
+    intact, ablated = (np.concatenate([a.logit_diff, b.logit_diff]) for a, b in sides)
+    items, split = np.concatenate([fit.items, trial.items]), len(fit.items)
+
+    def left(score):
+        """Both splits are resampled, since the fitted scale has an error of its own."""
+
+        def statistic(rows):
+            fitted, judged = rows[rows < split], rows[rows >= split]
+            rescaled = best_scale(intact[fitted], ablated[fitted]) * intact[judged]
+            return (weight[judged] @ (score(ablated[judged]) - score(rescaled))) / (
+                weight[judged].sum() or 1
+            )
+
+        return replace(bootstrap(statistic, items), n=len(set(trial.items)))
+
+    _, item, rows_of_item = np.unique(items, return_inverse=True, return_counts=True)
+    weight = 1 / rows_of_item[item]
+    scale = best_scale(intact[:split], ablated[:split])
+    gain, calibration = left(lambda gaps: gaps), left(lambda gaps: -brier(gaps))
     expect(
         all_of({"LD left": gain.above(LD_MARGIN), "Brier left": calibration.above(BRIER_MARGIN)}),
         beside={"fitted scale": f"{scale:.3f}", "LD left": gain, "Brier left": calibration},
@@ -100,7 +116,10 @@ def test_ablation_repairs_errors(pooled, suppressors, expect):
     intact, ablated = pooled.outcomes(suppressors)
     wrong, gain = intact.logit_diff < 0, ablated.logit_diff - intact.logit_diff
     accuracy = rate_change(intact.logit_diff > 0, ablated.logit_diff > 0, pooled.items)
-    expect(
-        mean(gain[wrong], pooled.items[wrong]).above(LD_MARGIN),
-        beside={"change in accuracy on all prompts": accuracy},
-    )
+    repair = mean(gain[wrong], pooled.items[wrong]).above(LD_MARGIN)
+    if repair.verdict == Verdict.SUPPORTED:
+        # Mere damage pulls every logit difference toward 0, and so "gains" on the wrong ones.
+        overall = mean(gain, pooled.items).above(0)
+        if overall.verdict != Verdict.SUPPORTED:
+            repair = all_of({"on wrong prompts": repair, "on all prompts": overall})
+    expect(repair, beside={"change in accuracy on all prompts": accuracy})

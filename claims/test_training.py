@@ -65,25 +65,28 @@ def test_the_heads_do_nothing_at_initialisation(series, heads, expect):
 
 
 @claim("emerges-early")
-def test_the_heads_are_learned_early(series, learned, heads, expect):
+def test_the_heads_are_learned_early(series, learned, family, heads, expect):
     """By step 2,000 (16,000 on facts) the suppressors gain, and top layer 0's ranking."""
     trial, sweep = series[learned], series[learned].sample()
     parts = {
         "gain": mean(trial.gain(heads), trial.items).above(LD_MARGIN),
         "ranking": each_above_the_rest(sweep, head_gains(sweep, heads), heads),
     }
-    expect(all_of(parts), beside={"step": learned})
+    finding = all_of(parts)
+    if finding.verdict == Verdict.REFUTED and learned < LEARNED_BY[family]:
+        finding = finding.inconclusive(f"it needs the checkpoint at step {LEARNED_BY[family]:,}")
+    expect(finding, beside={"step": learned})
 
 
 @claim("plateaus")
-def test_the_gain_is_then_stable(series, learned, heads, expect):
+def test_the_gain_is_then_stable(series, family, heads, expect):
     """From then on, the gain stays between half and twice its final size."""
     gains, items, plot = trajectory(series, heads)
     *earlier, last = gains
     parts = {
         f"step {step}": ratio(gains[step], gains[last], items, LD_MARGIN).within(0.5, 2)
         for step in earlier
-        if step >= learned
+        if step >= LEARNED_BY[family]
     }
     expect(all_of(parts) if parts else nothing_to_judge("there is no later step"), plots=[plot])
 

@@ -1,10 +1,14 @@
 """What does fine-tuning do to the suppressors? Each claim runs on a base and a tuned model."""
 
+from dataclasses import replace
+
 import pytest
 
+from harness import Probes
 from harness.stats import mean, mean_difference
 
 from .marks import on_facts
+from .trial import Family
 
 
 @pytest.fixture
@@ -15,8 +19,26 @@ def heads(base_model, suppressors_of):
 
 @pytest.fixture
 def pair(make_trial, base_model, model, ablation):
-    """`pair(family)` gives the base model's trial and the tuned model's."""
-    return lambda family: [make_trial(each, ablation, [family]) for each in (base_model, model)]
+    """`pair(family)` gives the base model's trial and the tuned model's, on the same tokens.
+
+    Tuning often changes the BOS token, which must not pass for a change in the heads.
+    """
+
+    def as_tokens(probes):
+        prompts, targets, foils, *_ = zip(*base_model.tokenise(probes), strict=True)
+        tokens = Probes.from_tokens(prompts, targets, foils, items=probes.items)
+        return Probes(tokens, probes.sources)
+
+    def trials(family):
+        base = make_trial(base_model, ablation, [family])
+        (own,) = base.families
+        if model.tokenise(own.judged) != base_model.tokenise(own.judged):
+            if not base_model.tokenizer.get_vocab().items() <= model.tokenizer.get_vocab().items():
+                pytest.skip("it needs a tuned model with its base model's vocabulary")
+            own = Family(family, as_tokens(own.judged), as_tokens(own.selection))
+        return base, replace(base, model=model, families=(own,))
+
+    return trials
 
 
 @pytest.mark.claim("tuning-intensifies", section="8.2")
