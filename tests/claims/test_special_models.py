@@ -1,7 +1,10 @@
 """Claims that need Mistral, a series of checkpoints or a tuned model run on tiny stand-ins."""
 
+import shutil
+
 import pytest
 import torch
+from transformers import AutoTokenizer
 
 from tests.support import tiny
 from tests.support.claim_runs import (
@@ -150,3 +153,10 @@ def test_tuning_that_changes_nothing_is_refuted_and_safety_needs_probes(run_tune
         "tuning-intensifies": {"refuted"},
         "constitution-is-selective": {"not-run"},
     }
+
+
+def test_another_bos_token_does_not_pass_for_tuning(run_tuned, series, tmp_path):
+    same_weights = shutil.copytree(series / "step1000", tmp_path / "other-bos")
+    AutoTokenizer.from_pretrained(same_weights, bos_token="</s>").save_pretrained(same_weights)
+    changes = [r.estimate for r in run_tuned(same_weights) if r.claim == "tuning-intensifies"]
+    assert changes == pytest.approx([0, 0], abs=1e-5)

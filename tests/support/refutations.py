@@ -29,7 +29,7 @@ REFUTATIONS = {
     ],
     "beyond-temperature": [{"only_rescales": True}],
     "beyond-random-direction": [{"fragility": 1}, NO_GAIN],
-    "repairs-errors": [{"only_rescales": True}],
+    "repairs-errors": [{"only_rescales": True}, {"only_rescales": True} | HARMFUL],
     "effect-size": [{"gains": TRIO | {LEAD: 0.02}}],
     "layer-0-concentration": [{"gains": TRIO | {Head(17, 3): 0.9}}],
     "rebalancing-strengthens": [{"frequency_matching": -0.2}],
