@@ -41,7 +41,7 @@ def checked_folder(config):
 def paper_data(pytestconfig):
     """The folder of the authors' files. Its scope puts it before any model is opened."""
     return checked_folder(pytestconfig) or pytest.skip(
-        "it needs the authors' data; run it with --claims-paper-data download, or name its folder"
+        "it needs the authors' data; run it with --claims-paper-data=download or =DIR"
     )
 
 

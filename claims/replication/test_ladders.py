@@ -18,7 +18,7 @@ from . import rungs
 from .authors import GEOMETRY_ROWS, LEAD, MEDIATION_ROWS, TRIO, pair_null, self_labelled
 from .corpora import row_by_row, unpadded
 from .published import CALIBRATION, LD, MEDIUM, NATS, SHARE, SMALL, look_up
-from .rungs import DISTINCT_PROMPTS, OWN_PROBES, PUBLISHED_PROCEDURE, judged
+from .rungs import DISTINCT_PROMPTS, OWN_PROBES, PUBLISHED_PROCEDURE, REAL_LAST_TOKEN, judged
 
 pytestmark = pytest.mark.replication
 
@@ -85,10 +85,14 @@ def test_tail_ladder(authors, model, make_trial, family, climb):
 @pytest.mark.claim("ladder-mediation-67", section="6", models=[MEDIUM])
 @on_facts
 def test_mediation_ladder(authors, model, make_trial, family, climb):
-    """From the 67% in Figure 6 to mediation-67."""
-    own = make_trial(model, families=[family])
-    put_back = rungs.on_authors_rows(authors, [family], MEDIATION_ROWS) | {OWN_PROBES: own}
-    held = rungs.on_own_probes(own, "block 11 held, not a head put back")
+    """From the 67% in Figure 6 to mediation-67. Where the lead head has no clear gain to share
+    out, a rung's estimate is that gain."""
+    put_back = rungs.on_authors_rows(authors, [family], MEDIATION_ROWS)
+    held = {
+        "block 11 held, not a head put back": put_back[REAL_LAST_TOKEN],
+        DISTINCT_PROMPTS: put_back.pop(DISTINCT_PROMPTS),
+    }
+    held |= rungs.on_own_probes(make_trial(model, families=[family]))
     ladder = judged(test_mediation.test_the_lead_head_carries_two_thirds, put_back)
     ladder |= judged(test_mediation.test_two_thirds_of_the_effect_pass_through_layer_11, held)
     climb(ladder, look_up(MEDIUM, "figure-6-mediation", "share")[family], SHARE)

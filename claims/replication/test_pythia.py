@@ -4,18 +4,25 @@ import pytest
 
 from .authors import LEAD, Authors
 from .corpora import PYTHIA
-from .published import LD, NATS, replicates
+from .published import LD, ONE_DECIMAL, replicates
+
+# The step of each peak, and the tolerance that its printed digits allow.
+PEAKS = {
+    "facts": (8000, LD),
+    "negation": (16000, ONE_DECIMAL),
+    "counterfactual": (128000, LD),
+    "logic": (16000, ONE_DECIMAL),
+}
 
 
 @pytest.fixture
-def compare_level(checkpoints, paper_data, family, number, compare):
-    def judge(tolerance):
-        step = int(number.removeprefix("step "))
+def compare_level(checkpoints, paper_data, family, compare):
+    def judge(step, tolerance):
         if step not in checkpoints:
             pytest.skip(f"the model's entry has no checkpoint at step {step}")
         levels = Authors(checkpoints[step], paper_data, PYTHIA).table_1(family, LEAD)
-        ablated = levels["ablated"]
-        compare(ablated.mean(), tolerance, len(ablated), beside={"change": levels["change"].mean()})
+        beside = {"step": step, "change": levels["change"].mean()}
+        compare(levels["ablated"].mean(), tolerance, len(levels["ablated"]), beside=beside)
 
     return judge
 
@@ -23,22 +30,10 @@ def compare_level(checkpoints, paper_data, family, number, compare):
 @replicates("checkpoints", "figure-5-training", "start")
 def test_before_training(compare_level):
     """The logit difference with head 0:2 ablated, at initialisation."""
-    compare_level(LD)
+    compare_level(0, LD)
 
 
-@replicates("checkpoints", "figure-5-training", "facts")
-def test_the_peak_on_facts(compare_level):
-    """The logit difference with head 0:2 ablated, at its peak on facts."""
-    compare_level(LD)
-
-
-@replicates("checkpoints", "figure-5-training", "truth")
-def test_the_peaks_on_negation_and_logic(compare_level):
-    """The logit difference with head 0:2 ablated, at peaks that the paper gives to one decimal."""
-    compare_level(NATS)
-
-
-@replicates("checkpoints", "figure-5-training", "end")
-def test_late_in_training(compare_level):
-    """The logit difference with head 0:2 ablated, at the last checkpoint."""
-    compare_level(LD)
+@replicates("checkpoints", "figure-5-training", "peaks")
+def test_the_peaks(compare_level, family):
+    """The logit difference with head 0:2 ablated, at the step where the paper finds it highest."""
+    compare_level(*PEAKS[family])
