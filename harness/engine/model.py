@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -19,12 +18,14 @@ from harness.engine.checkpoint import Checkpoint
 from harness.engine.edits import Folded, Vector
 from harness.engine.generation import Generation
 from harness.engine.interventions import Intact, Intervention
+from harness.engine.memory import release_memory
 from harness.engine.metrics import Measurement
 from harness.engine.reading import Reading, to_numpy
 from harness.engine.runner import Runner, engine_digest, library_versions
 from harness.engine.scores import Divergence, Scores, TokenMass
 from harness.engine.settings import Settings, parse_device, parse_dtype
 from harness.engine.sites import Site, parse_positions
+from harness.errors import InputError
 from harness.probes import Probes
 from harness.probes.tokenise import Tokeniser
 
@@ -67,12 +68,14 @@ class Model:
             lambda texts: self.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids,
             self.tokenizer.bos_token_id,
             settings.bos,
+            {id_ for id_, added in self.tokenizer.added_tokens_decoder.items() if added.special},
             self.shape.context,
             self.shape.vocabulary,
         )
         self.tokenise = lru_cache(maxsize=32)(tokeniser.rows)
         self._output = Site("resid_post", self.shape.layers - 1)
         self._budget: Budget | None = None
+        self._refusal: str | None = None
 
     def measure(
         self,
@@ -200,9 +203,11 @@ class Model:
         """Free the weights; they load again when needed."""
         if self._budget:
             self._budget = None
-            gc.collect()
+            release_memory()
 
     def _load(self) -> Budget:
+        if self._refusal:
+            raise InputError(self._refusal)
         if self._budget is None:
             # TransformerLens takes seconds to import, which a fully cached run is spared.
             from harness.engine.loading import load_network
@@ -210,10 +215,15 @@ class Model:
             if self.before_loading:
                 self.before_loading()
             settings = self.settings
-            network = load_network(
-                self.checkpoint, settings.dtype, settings.device, settings.device_map
-            )
+            try:
+                network = load_network(
+                    self.checkpoint, settings.dtype, settings.device, settings.device_map
+                )
+            except InputError as error:
+                self._refusal = str(error)  # Loading again would only take as long to fail.
+                raise
             self._budget = Budget(network, settings.memory_mb)
+            release_memory()
         return self._budget
 
     def _read(

@@ -1,6 +1,6 @@
 """Probes as token ids for one model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ class Tokeniser:
     encode: Callable[[list[str]], list[list[int]]]
     bos: int | None
     prepend_bos: bool
+    special: Collection[int]
     context: int
     vocabulary: int
 
@@ -61,7 +62,8 @@ class Tokeniser:
 
         prompt = prompt_ids(probe.prompt)
         corrupt = None if probe.corrupt is None else prompt_ids(probe.corrupt)
-        has_bos = prompt[:1] == (self.bos,)
+        # Any special token that opens a prompt does BOS's work, as a related model's BOS does.
+        has_bos = bool(prompt) and (prompt[0] == self.bos or prompt[0] in self.special)
         return Row(prompt, answer_ids(probe.target), answer_ids(probe.foil), corrupt, has_bos)
 
     def _check(self, probe: Probe, row: Row) -> None:

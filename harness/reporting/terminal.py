@@ -32,12 +32,13 @@ def _ladders(results: Sequence[Result]) -> Iterator[str]:
                     rung.choice,
                     wording.estimate(rung.finding.estimate, rung.finding.interval),
                     str(rung.finding.n),
+                    rung.finding.rule,
                     verdict_word(rung.finding.verdict),
                     "<- turns here" if rung.choice in result.turns_at else "",
                 ]
                 for rung in result.ladder
             ]
-            header = ["choice changed", "estimate", "n", "verdict", ""]
+            header = ["choice changed", "estimate", "n", "rule", "verdict", ""]
             yield from _table(summary.Table(f"Ladder: {result.name}", header, rows))
 
 

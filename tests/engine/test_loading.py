@@ -82,8 +82,12 @@ def test_the_check_on_load_catches_a_wrong_forward_pass(copy, probes, monkeypatc
         return forward.forward(network, forest, taps)
 
     monkeypatch.setattr(loading, "forward", one_long_prompt)
-    with pytest.raises(InputError, match="logits move by"):
-        harness.load_model(copy).measure(probes, [Intact()])
+    model, loads = harness.load_model(copy), []
+    model.before_loading = lambda: loads.append("load")
+    for _ in range(2):
+        with pytest.raises(InputError, match="logits move by"):
+            model.measure(probes, [Intact()])
+    assert loads == ["load"]
 
 
 def test_bfloat16_under_a_device_map_stays_close(tiny_folder, probes):
