@@ -23,6 +23,13 @@ def drawn_sets(trial, heads, count=None):
 
 def rank_gain(trial, heads, rivals, top):
     """Rank the heads' gain among the gains from really ablating each rival set."""
+
+    def sums_of_single_heads(sets):
+        """Only a forecast: it picks the rivals to ablate first, and decides nothing."""
+        singles = sorted({head for heads in sets for head in heads})
+        gains = dict(zip(singles, trial.gains(singles), strict=True))
+        return [sum(gains[head] for head in heads) for heads in sets]
+
     return rank(
         trial.gain(heads),
         trial.items,
@@ -31,6 +38,7 @@ def rank_gain(trial, heads, rivals, top):
         top=top,
         margin=LD_MARGIN,
         census=trial.full,
+        forecast=sums_of_single_heads,
     )
 
 

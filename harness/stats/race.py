@@ -12,6 +12,7 @@ from harness.stats.quota import Quota, t_statistics
 
 FIRST_LOOK = 24
 _FIRST_BLOCK = 16
+_HARDEST_BLOCK = 8
 # Winners run on until a refutation would survive Holm's correction for this many parts.
 _HOLM_PARTS = 16
 
@@ -35,9 +36,15 @@ class Race:
         self._candidate = item_means(effect, self._numbers)
         self._effects = np.zeros((quota.rivals, self._n))
         self.seen = np.zeros(quota.rivals, dtype=np.intp)
+        self.forecast = np.zeros(quota.rivals, dtype=bool)
         self.t = np.zeros(quota.rivals)
         self.p_leads = np.ones(quota.rivals)
         self.p_losses = np.ones(quota.rivals)
+
+    @property
+    def placed(self) -> Indices:
+        """The rivals that were measured, or that a forecast stands in for."""
+        return np.flatnonzero((self.seen > 0) | self.forecast)
 
     @property
     def unbeaten(self) -> Indices:
@@ -50,12 +57,36 @@ class Race:
     def census(self) -> None:
         self._look(np.arange(self._quota.rivals), 0, self._n, share=1.0)
 
+    def settle_early(self, forecast: ArrayLike, can_be_supported: bool) -> bool:
+        """Give the rivals that `forecast` favours the census's own test, and say if that is enough.
+
+        It is when they refute, or rule out support while the last of them come nowhere near
+        winning. A wrong forecast can cost a refutation, but cannot cause a verdict.
+        """
+        predicted = item_means(forecast, self._numbers, (self._quota.rivals,))
+        forecast_t = self._t(predicted)
+        order, size = np.argsort(forecast_t, kind="stable"), max(_HARDEST_BLOCK, self._quota.fatal)
+        for start in range(0, len(order), size):
+            block = order[start : start + size]
+            self._look(block, 0, self._n, share=1.0)
+            if len(self.winners) >= self._quota.fatal or self.p_losses[block].min() >= ALPHA / 2:
+                break
+        unmeasured = self.seen == 0
+        if can_be_supported and (~unmeasured[self.unbeaten]).sum() <= self._quota.spared:
+            return False
+        self._effects[unmeasured], self.t[unmeasured] = (
+            predicted[unmeasured],
+            forecast_t[unmeasured],
+        )
+        self.forecast = unmeasured
+        return True
+
     def run(self) -> None:
         first, *later = _looks(self._n)
-        start, size = 0, max(_FIRST_BLOCK, self._quota.fatal)
-        while start < self._quota.rivals:
-            self._look(np.arange(start, min(start + size, self._quota.rivals)), *first)
-            start, size = start + size, 2 * size
+        waiting, size = np.flatnonzero(self.seen == 0), max(_FIRST_BLOCK, self._quota.fatal)
+        while len(waiting):
+            self._look(waiting[:size], *first)
+            waiting, size = waiting[size:], 2 * size
             # The likeliest winners go ahead: if they win, the other rivals need no measuring.
             leaders = np.argsort(self.t, kind="stable")[: self._quota.fatal]
             if (self.t[leaders] < 0).all():
@@ -70,11 +101,15 @@ class Race:
             self._look(self._undecided(self.unbeaten, look[0]), *look)
 
     def shared_means(self) -> tuple[float, Floats]:
-        """The candidate's and the measured rivals' means, on the items that they all share."""
-        measured = self.seen > 0
-        shared = self.seen[measured].min()
-        rivals = self._effects[measured, :shared].mean(axis=1)
+        """The candidate's and the placed rivals' means, on the items that they all share."""
+        shared = self.seen[self.seen > 0].min()
+        rivals = self._effects[self.placed, :shared].mean(axis=1)
         return float(self._candidate[:shared].mean()), rivals
+
+    def _t(self, effects: Floats) -> Floats:
+        n = effects.shape[1]
+        leads = self._candidate[:n] - effects
+        return t_statistics(leads.mean(axis=1), leads.std(axis=1, ddof=1) / np.sqrt(n))
 
     def _undecided(self, rivals: Indices, seen: int) -> Indices:
         rivals = np.intersect1d(rivals, self.unbeaten)
@@ -88,8 +123,7 @@ class Race:
         rows = np.flatnonzero((self._numbers >= start) & (self._numbers < stop))
         cells = self._measure(rivals, rows)
         self._effects[rivals, start:stop] = item_means(cells, self._numbers[rows], (len(rivals),))
-        leads = self._candidate[:stop] - self._effects[rivals, :stop]
-        t = t_statistics(leads.mean(axis=1), leads.std(axis=1, ddof=1) / np.sqrt(stop))
+        t = self._t(self._effects[rivals, :stop])
         self.seen[rivals], self.t[rivals] = stop, t
         for p, statistic in ((self.p_leads, -t), (self.p_losses, t)):
             p[rivals] = np.minimum(p[rivals], scipy.special.stdtr(stop - 1, statistic) / share)

@@ -24,7 +24,8 @@ class Ranking:
     """`effect` and `rival_effects` are means on the items that all measured rivals share.
 
     `percentile`, from 0 to 100, compares the candidate with each measured rival on all of that
-    rival's items. It is None if no rival was needed. Rivals keep the order they were given in.
+    rival's items, and with the forecast of any other. It is None if no rival was needed.
+    Rivals keep the order they were given in.
     """
 
     finding: Finding
@@ -42,11 +43,13 @@ def rank(
     top: float,
     margin: float,
     census: bool = False,
+    forecast: Callable[[list[Rival]], ArrayLike] | None = None,
 ) -> Ranking:
     """Judge whether `effect` is above `margin` and in the `top` share of `rivals`.
 
     `measure(some_rivals, rows)` returns those rivals' effects on those rows. It is asked only for
     cells that can change the verdict, unless `census` is set, and never twice for a cell.
+    `forecast(some_rivals)` may guess their effects on all rows cheaply, to find the hardest first.
     """
     sets = len(rivals)
     size = mean(effect, items).above(margin)
@@ -65,18 +68,23 @@ def rank(
     )
     if census:
         race.census()
-    else:
+    elif not forecast or not race.settle_early(
+        forecast([rivals[i] for i in order]), size.verdict == Verdict.SUPPORTED
+    ):
         race.run()
 
-    measured = race.seen > 0
-    t = race.t[measured]
+    t = race.t[race.placed]
     finding = _judge(size, race, quota).noting(_standing(t, sample, sets))
+    if race.forecast.any():
+        finding = finding.noting(f"the {(race.seen > 0).sum()} hardest measured, the rest forecast")
     if top * sets < 1:
         finding = finding.noting(
             f"with fewer than {math.ceil(1 / top)} sets, first place is the most that can be shown"
         )
     own, others = race.shared_means()
-    return Ranking(finding, own, 100 * float((t > 0).mean()), others[np.argsort(order[measured])])
+    return Ranking(
+        finding, own, 100 * float((t > 0).mean()), others[np.argsort(order[race.placed])]
+    )
 
 
 def _judge(size: Finding, race: Race, quota: Quota) -> Finding:
@@ -93,12 +101,14 @@ def _judge(size: Finding, race: Race, quota: Quota) -> Finding:
         return replace(finding, verdict=Verdict.REFUTED, reason=reason)
     if size.verdict == Verdict.INCONCLUSIVE:
         return finding
-    unbeaten = len(race.unbeaten)
+    unbeaten = int((race.seen[race.unbeaten] > 0).sum())
     if p_top < ALPHA:
         reason = f"above all but {_rivals(unbeaten)}" if unbeaten else "above every rival"
         return replace(finding, reason=reason)
     # Rivals that left the race early are projected to all items.
-    critical, reached = quota.shortfall(race.t * np.sqrt(size.n / race.seen))
+    critical, reached = quota.shortfall(
+        race.t * np.sqrt(size.n / np.where(race.seen, race.seen, size.n))
+    )
     needed = items_to_settle(size.n, critical, reached)
     if reached < 0:
         needed = "a sample of sets is too coarse to settle it, but a census may"

@@ -35,15 +35,21 @@ def power(study, runs):
     return share(true, Verdict.SUPPORTED), share(false, Verdict.REFUTED)
 
 
-def race_against_census(runs):
-    """Each run's two verdicts and the share of cells raced, for ranks from middling to clear."""
+def race_against_census(runs, forecast_error=None):
+    """Each run's two verdicts and the share of cells raced, for ranks from middling to clear.
+
+    A forecast is off for each rival by ``forecast_error`` times the rivals' own spread.
+    """
     world = World(np.random.default_rng(0), true=True)
     for _ in range(runs):
         truths = np.r_[world.rng.uniform(0, 5), world.rng.normal(size=286)]
         effects = 2 + truths[:, None] + world.noise(100, 287)
-        (raced, asked), (census, _) = (
-            rank_table(effects, twins(100), census=c) for c in (False, True)
-        )
+        options = {}
+        if forecast_error is not None:
+            guesses = effects + forecast_error * world.rng.normal(size=(287, 1))
+            options["forecast"] = guesses.__getitem__
+        raced, asked = rank_table(effects, twins(100), **options)
+        census, _ = rank_table(effects, twins(100), census=True)
         yield raced.finding.verdict, census.finding.verdict, asked.mean()
 
 
@@ -59,7 +65,11 @@ if __name__ == "__main__":
     headers = ["Rule", "Items", "Runs", "False SUPPORTED", "False REFUTED", "Coverage"]
     headers += ["Skewed: worse error", "Skewed: coverage", "Power to support", "Power to refute"]
     print(tabulate(map(row, STUDIES), headers, tablefmt="github", disable_numparse=True))
-    results = list(race_against_census(1000))
-    for pair in sorted({(raced, census) for raced, census, _ in results}):
-        cells = [cells for *verdicts, cells in results if tuple(verdicts) == pair]
-        print(f"race {pair[0]}, census {pair[1]}: {len(cells)} runs, {np.mean(cells):.1%} of cells")
+    for error in (None, 0.5):
+        results = list(race_against_census(1000, error))
+        print("Without a forecast" if error is None else f"With a forecast error of {error}")
+        for raced, census in sorted({result[:2] for result in results}):
+            cells = [result[2] for result in results if result[:2] == (raced, census)]
+            print(
+                f"race {raced}, census {census}: {len(cells)} runs, {np.mean(cells):.1%} of cells"
+            )

@@ -29,8 +29,9 @@ def test_interval_rules_have_power(study):
     assert min(power(study, 100)) > 0.35
 
 
-def test_the_race_agrees_with_the_census_at_a_fraction_of_the_cost():
-    raced, census, cells = zip(*race_against_census(200), strict=True)
+@pytest.mark.parametrize("forecast_error", [None, 0.5])
+def test_the_race_agrees_with_the_census_at_a_fraction_of_the_cost(forecast_error):
+    raced, census, cells = zip(*race_against_census(200, forecast_error), strict=True)
     pairs = [set(pair) for pair in zip(raced, census, strict=True)]
     assert {Verdict.SUPPORTED, Verdict.REFUTED} not in pairs
     assert {Verdict.SUPPORTED, Verdict.REFUTED} <= set(raced)

@@ -84,6 +84,27 @@ def test_a_middling_rank_stops_early_with_evidence_to_spare():
     assert stats.all_of(dict.fromkeys("abcdefghijkl", ranking.finding)).verdict == "refuted"
 
 
+@pytest.mark.parametrize(("close", "verdict"), [(1, "inconclusive"), (2, "refuted")])
+def test_a_good_forecast_settles_an_unsupported_rank_on_a_few_rivals(close, verdict):
+    effects = table(1, [0] * 284 + [close] * 2)
+    ranking, asked = rank_table(effects, ITEMS, forecast=effects.__getitem__)
+    census, _ = rank_table(effects, ITEMS, census=True)
+    assert ranking.finding.verdict == census.finding.verdict == verdict
+    assert ranking.percentile == census.percentile
+    assert asked.any(axis=1).sum() == 8
+    assert "the 8 hardest measured, the rest forecast" in ranking.finding.reason
+
+
+@pytest.mark.parametrize(("better", "verdict"), [(0, "supported"), (2, "refuted")])
+def test_a_forecast_alone_decides_nothing(better, verdict):
+    effects = table(1, [0] * (286 - better) + [2] * better)
+    backwards = 5 - 4 * effects
+    ranking, asked = rank_table(effects, ITEMS, forecast=backwards.__getitem__)
+    assert ranking.finding.verdict == verdict
+    assert "forecast" not in ranking.finding.reason
+    assert asked.max() == 1
+
+
 @both_ways
 def test_beating_every_rival_is_not_enough_without_the_margin(census):
     effects = table(0, [-2] * 20)
