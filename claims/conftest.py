@@ -45,6 +45,13 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(name, values)
 
 
+def pytest_itemcollected(item):
+    """Medium is where the motif comes from, and its census on another family takes ten minutes."""
+    claim, is_medium = item.get_closest_marker("claim"), item.get_closest_marker("gpt2_medium")
+    if claim and is_medium and claim.args[0] == "motif-across-models":
+        item.add_marker(pytest.mark.full)
+
+
 @pytest.fixture(scope="session")
 def probe_sets(pytestconfig):
     """Every family's probes, by name: the user's file, or else the bundled one."""

@@ -29,7 +29,7 @@ def own_heads(model, model_entry, claims_settings, make_trial, suppressors, expe
     return suppressors
 
 
-@pytest.mark.claim("motif-across-models", section="5.6, 9")
+@pytest.mark.claim("motif-across-models", section="5.6, 9", paper_model="mistral")
 def test_every_architecture_has_such_heads(make_trial, model, ablation, own_heads, expect):
     """On the family where they do best, a model's own suppressors gain and lie in the tail."""
     families = make_trial(model, ablation, holding_out=True).by_family
