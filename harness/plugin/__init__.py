@@ -25,7 +25,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
         return None
     if capture := config.pluginmanager.getplugin("capturemanager"):
         capture.stop_global_capturing()
-    return pytest.main(arguments, typed.plugins)
+    return pytest.main([options.ALREADY_IMPORTED, *arguments], typed.plugins)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.bundle import BUNDLE
+from harness.plugin.options import ALREADY_IMPORTED
 
 OWN_LEDGER = Path("claims-ledger")
 
@@ -36,9 +37,7 @@ def main() -> int:
     # Leading arguments such as claims/test_gain.py choose among the bundled files and tests.
     chosen = list(takewhile(lambda word: word.startswith("claims/"), arguments))
     tests = [f"{BUNDLE}/{test}" for test in chosen or ["claims"]]
-    # This module was imported before pytest could rewrite its package's assertions.
-    quiet = "-Wignore::pytest.PytestAssertRewriteWarning"
-    return int(pytest.main([*tests, *configuration, *arguments[len(chosen) :], quiet]))
+    return int(pytest.main([*tests, *configuration, *arguments[len(chosen) :], ALREADY_IMPORTED]))
 
 
 def _copy_ledger() -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+# For pytest.main: by then our modules are imported, so their assertions cannot be rewritten.
+ALREADY_IMPORTED = "-Wignore::pytest.PytestAssertRewriteWarning"
 COMMAND = "suppressor-claims"
 # Attributes of a test report, holding a result as JSON: before the claim runs, and after.
 PENDING_ATTRIBUTE, REPORT_ATTRIBUTE = "claim_pending", "claim_result"

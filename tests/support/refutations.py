@@ -68,7 +68,10 @@ REFUTATIONS = {
     "recovery-heads": [{"in_spans": {}}],
     "generation-hedges-less": [{"hedging": 0.4}],
     "generation-more-accurate": [{"accuracy": -0.4}],
-    "motif-across-models": [NO_GAIN, OUTDONE],
+    "motif-across-models": [
+        {"in_family": {}},
+        {"gains": MISTRAL_PAIR | {Head(0, n): 0.9 for n in (1, 5, 9, 10)}},
+    ],
     "mistral-pair": [{"in_family": {"facts": MISTRAL_PAIR, "logic": MISTRAL_PAIR}}],
     "mistral-anti-suppressor": [{"in_family": {}}],
     "mistral-no-hedge-boost": [{"lead_words": {"hedges": 8}}],
