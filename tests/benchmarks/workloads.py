@@ -1,7 +1,7 @@
 """The work on which the engine and its peers are timed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -28,7 +28,11 @@ class Sweep:
 def papers_rows(tokenizer, data):
     if not data:
         pytest.skip("Table 1's rows need --claims-paper-data DIR")
-    return list(table_1(data, tokenizer).values())
+    # The peers score one token, and other tokenizers split a few of the answers.
+    return [
+        Probes(replace(row, target=row.target[:1], foil=row.foil[:1]) for row in rows)
+        for rows in table_1(data, tokenizer).values()
+    ]
 
 
 def own_probes(items):
