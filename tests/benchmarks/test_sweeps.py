@@ -13,11 +13,11 @@ import pytest
 import torch
 
 import harness
-from claims.margins import LD_MARGIN
+from claims.rivals import rank_gain
 from claims.test_tail import TAIL
-from harness import Ablate, Probes
+from claims.trial import Family, Trial
+from harness import Ablate, Head, Probes
 from harness.engine.kernels import fastest
-from harness.stats import rank
 from tests.benchmarks.peers import Hooks, HooksOnOurKernels, TransformerLens
 from tests.benchmarks.workloads import MEDIUM, SWEEPS, own_probes
 
@@ -96,18 +96,13 @@ def test_sweep(work, who, timed, tables, pytestconfig):
 def test_tail_verdict(who, timed, tables):
     """Ours is the whole verdict, per rival. A hook loop measures each rival on every item."""
     model, row = engine(MEDIUM), tables[TITLE][TAIL_WORK]
-    probes, trio = own_probes(102)()[0], [(0, 2), (0, 4), (0, 7)]
-    rivals = list(combinations([(0, h) for h in range(16) if (0, h) not in trio], 3))
+    probes, trio = own_probes(102)()[0], [Head(0, 2), Head(0, 4), Head(0, 7)]
+    rivals = list(combinations([Head(0, h) for h in range(16) if (0, h) not in trio], 3))
     if who != "ours":
         expected = dict(zip(rivals[:2], our_sweep(model, probes, rivals[:2]), strict=True))
         row[who] = time_peer(who, MEDIUM, [probes], expected, timed)
         add_lead(row)
         return
-
-    def gains(sets, rows=slice(None)):
-        return model.logit_diff_change(probes[rows], [Ablate(s, "folded-zero") for s in sets])
-
-    ranking, seconds = timed(
-        lambda: rank(gains([trio])[0], probes.items, rivals, gains, top=TAIL, margin=LD_MARGIN)
-    )
+    trial = Trial(model, "folded-zero", (Family("facts", probes, probes),), full=False)
+    ranking, seconds = timed(lambda: rank_gain(trial, trio, rivals, TAIL))
     row[who], row["verdict"] = seconds / len(rivals), ranking.finding.verdict
