@@ -10,7 +10,7 @@ def hash_text(text: str, digits: int = 16) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:digits]
 
 
-def digest(*parts: object) -> str:
+def fingerprint(*parts: object) -> str:
     """A fingerprint of values whose ``repr`` says everything about them."""
     return hash_text(repr(parts), 24)
 
@@ -21,4 +21,4 @@ def digest_files(paths: Iterable[Path]) -> str:
     for path in paths:
         with path.open("rb") as file:
             contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return digest(*sorted(contents))
+    return fingerprint(*sorted(contents))

@@ -1,5 +1,25 @@
-"""The one exception for mistakes that a user can fix."""
+"""The one exception for mistakes that a user can fix, and how messages quote the user."""
+
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """A file, name or option is wrong. The message is one sentence that names the cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelt out so that they cannot act on a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a name that matches nothing."""
+    from difflib import get_close_matches
+
+    closest = get_close_matches(name, sorted(set(known)), n=1, cutoff=0)
+    return f"; the nearest is {closest[0]!r}" if closest else ""

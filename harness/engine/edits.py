@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.digest import digest
+from harness.digest import fingerprint
 from harness.engine.sites import Positions, Site, resolve_positions
 from harness.errors import InputError
 from harness.probes.tokenise import Row, Tokens
@@ -30,7 +30,7 @@ class Vector:
         return np.frombuffer(self.data)
 
     def __repr__(self) -> str:
-        return digest(self.data)
+        return fingerprint(self.data)
 
 
 class Reference:
@@ -41,7 +41,7 @@ class Reference:
         if not any(len(row.prompt) > row.has_bos for row in self.rows):
             raise InputError("The reference for mean or resample ablation has no prompts.")
         self._index = {row.prompt: index for index, row in enumerate(self.rows)}
-        self._digest = digest(self.rows)
+        self._digest = fingerprint(self.rows)
 
     def donor_for(self, prompt: Tokens, seed: int) -> Tokens:
         """A draw that depends on the prompt alone, and is never the prompt itself."""
@@ -49,7 +49,7 @@ class Reference:
         others = len(self.rows) - (prompt in self._index)
         if not others:
             raise InputError("Resample ablation needs a reference with a second prompt.")
-        draw = int(digest(seed, prompt), 16) % others
+        draw = int(fingerprint(seed, prompt), 16) % others
         return self.rows[draw + (draw >= own)].prompt
 
     def __repr__(self) -> str:

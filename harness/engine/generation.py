@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.digest import digest
+from harness.digest import fingerprint
 from harness.engine.attention import Past
 from harness.engine.batching import Budget, Job, sharing_order
 from harness.engine.forest import Forest
@@ -70,7 +70,7 @@ class Generation(Reading):
         return texts
 
     def _draw(self, prompt: Tokens, step: int) -> float:
-        return int(digest(self.seed, prompt, step)[:12], 16) / 16**12
+        return int(fingerprint(self.seed, prompt, step)[:12], 16) / 16**12
 
     def _choose(self, logprobs: Tensor, draws: list[float]) -> list[int]:
         if not logprobs.sum().isfinite():

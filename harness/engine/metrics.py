@@ -1,41 +1,65 @@
 """What `Model.measure` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-TWO_COLUMN_METRICS = ("logit_diff", "first_token_diff")
-METRICS = (*TWO_COLUMN_METRICS, "target_logprob", "entropy", "top_token", "top_is_target")
+from harness.values import Values
+
+# Each metric's name in a report, its unit and its type.
+_MEANINGS = {
+    "logit_diff": ("logit difference", "logits", float),
+    "first_token_diff": ("first-token logit difference", "logits", float),
+    "target_logprob": ("log-probability of the target", "nats", float),
+    "entropy": ("output entropy", "nats", float),
+    "top_token": ("likeliest token", None, int),
+    "top_is_target": ("top-1 accuracy", None, bool),
+}
+METRICS = tuple(_MEANINGS)
+TWO_COLUMN_METRICS = METRICS[:2]
 
 
 class Measurement:
-    """One intervention's metrics: NumPy arrays with a value for each probe, in file order."""
+    """One intervention's metrics: NumPy arrays with a value for each probe, in file order.
 
-    logit_diff: np.ndarray
+    Args:
+        values: An array for each metric.
+        items: Each row's item label.
+        intact: Whether nothing was changed, so that the values are named "intact ...".
+    """
+
+    logit_diff: Values
     """Target logit minus foil logit; for longer answers, the teacher-forced log-probability gap."""
-    target_logprob: np.ndarray
+    target_logprob: Values
     """Log-probability of the whole target."""
-    entropy: np.ndarray
+    entropy: Values
     """Entropy in nats of the distribution after the prompt."""
-    first_token_diff: np.ndarray
+    first_token_diff: Values
     """The logit difference between the answers' first tokens."""
-    top_token: np.ndarray
+    top_token: Values
     """The likeliest token after the prompt."""
-    top_is_target: np.ndarray
+    top_is_target: Values
     """Whether that is the target's first token."""
 
-    def __init__(self, values: dict[str, np.ndarray]) -> None:
-        kinds = {"top_token": int, "top_is_target": bool}
-        vars(self).update({name: v.astype(kinds.get(name, float)) for name, v in values.items()})
+    def __init__(
+        self, values: Mapping[str, ArrayLike], items: ArrayLike, intact: bool = False
+    ) -> None:
+        for metric, array in values.items():
+            name, unit, kind = _MEANINGS[metric]
+            name = f"intact {name}" if intact else name
+            setattr(self, metric, Values(np.array(array, dtype=kind), items, name, unit))
 
     @classmethod
-    def joined(cls, parts: Sequence["Measurement"]) -> "Measurement":
-        """The parts' rows, end to end."""
-        return cls(
-            {name: np.concatenate([vars(p)[name] for p in parts]) for name in vars(parts[0])}
-        )
+    def joined(cls, parts: Sequence["Measurement"], items: ArrayLike) -> "Measurement":
+        """The parts' rows end to end, where `items` labels them all."""
+        whole = cls({}, items)
+        for metric, first in vars(parts[0]).items():
+            rows = np.concatenate([getattr(part, metric) for part in parts])
+            setattr(whole, metric, Values(rows, items, first.name, first.unit))
+        return whole
 
-    def __getattr__(self, name: str) -> np.ndarray:
+    def __getattr__(self, name: str) -> Values:
         hint = "; name it in metrics=" if name in METRICS else ""
         raise AttributeError(f"{name} was not measured{hint}")
 

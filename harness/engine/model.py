@@ -28,6 +28,7 @@ from harness.engine.sites import Site, parse_positions
 from harness.errors import InputError
 from harness.probes import Probes
 from harness.probes.tokenise import Tokeniser
+from harness.values import Values
 
 Interventions = Iterable[Intervention]
 
@@ -90,22 +91,28 @@ class Model:
         ``reference`` serves ablations that have none of their own, and defaults to ``probes``.
         """
         metrics = (metrics,) if isinstance(metrics, str) else tuple(metrics)
+        interventions = request.listed(interventions)
         results = self._read(Scores(self._output, metrics), probes, interventions, reference)
         return [
-            Measurement({name: np.ravel(v) for name, v in zip(metrics, result, strict=True)})
-            for result in results
+            Measurement(
+                {name: np.ravel(values) for name, values in zip(metrics, result, strict=True)},
+                probes.items,
+                intact=intervention == Intact(),
+            )
+            for intervention, result in zip(interventions, results, strict=True)
         ]
 
-    def logit_diff_change(self, probes: Probes, interventions: Interventions) -> np.ndarray:
+    def logit_diff_change(self, probes: Probes, interventions: Interventions) -> Values:
         """``[intervention, probe]``: the logit difference, minus the intact model's."""
-        intact, *others = self.measure(probes, [Intact(), *interventions], metrics=["logit_diff"])
+        runs = [Intact(), *request.listed(interventions)]
+        intact, *others = self.measure(probes, runs, metrics=["logit_diff"])
         changed = np.reshape([other.logit_diff for other in others], (len(others), len(probes)))
-        change: np.ndarray = changed - intact.logit_diff
-        return change
+        return (changed - intact.logit_diff).named("change in logit difference", "logits")
 
-    def divergence(self, probes: Probes, interventions: Interventions) -> np.ndarray:
+    def divergence(self, probes: Probes, interventions: Interventions) -> Values:
         """``[intervention, probe]``: KL from the intact model, per token of the target."""
-        return self._table(Divergence(self._output), probes, interventions, 1)[..., 0]
+        table = self._table(Divergence(self._output), probes, interventions, 1)[..., 0]
+        return Values(table, probes.items, "KL divergence from the intact model", "nats")
 
     def token_mass(
         self, probes: Probes, interventions: Interventions, groups: Iterable[Iterable[int]]
@@ -133,7 +140,8 @@ class Model:
         reading = Activations(tuple(sites), parse_positions(positions))
         (result,) = self._read(reading, probes, [intervention])
         return [
-            [array.reshape(-1, site.width(self.shape)) for array in arrays]
+            # Copies, since cached arrays are read-only and equal prompts share one.
+            [array.reshape(-1, site.width(self.shape)).copy() for array in arrays]
             for site, arrays in zip(sites, result, strict=True)
         ]
 
@@ -237,7 +245,7 @@ class Model:
             self.on_probes(probes)
         rows = self.tokenise(probes)
         default_reference = probes if reference is None else reference
-        edit_sets = request.bind(interventions, default_reference, self.tokenise)
+        edit_sets = request.bind(request.listed(interventions), default_reference, self.tokenise)
         request.check(edit_sets, probes, rows, self.shape)
         return self.runner.read(reading, rows, edit_sets)
 

@@ -11,6 +11,12 @@ from harness.probes import Probes
 from harness.probes.tokenise import Row
 
 
+def listed(interventions: Iterable[Intervention]) -> list[Intervention]:
+    if isinstance(interventions, Intervention):
+        raise InputError("Give interventions as a list, such as [harness.Intact()].")
+    return list(interventions)
+
+
 def bind(
     interventions: Iterable[Intervention],
     default_reference: Probes,
@@ -20,8 +26,6 @@ def bind(
     def reference(own: Probes | None) -> Reference:
         return Reference(tokenise(default_reference if own is None else own))
 
-    if isinstance(interventions, Intervention):
-        raise InputError("Give interventions as a list, such as [harness.Intact()].")
     return [intervention.edits(reference) for intervention in interventions]
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.digest import digest, digest_files
+from harness.digest import digest_files, fingerprint
+from harness.engine.baselines import Baselines, compute_baseline, needed_baselines, with_vectors
 from harness.engine.batching import Budget, Job
 from harness.engine.cache import Cache
-from harness.engine.constants import Baselines, compute_baseline, needed_baselines, with_vectors
 from harness.engine.edits import Edits, Folded, Mean
 from harness.engine.reading import Reading
 from harness.probes.tokenise import Row
@@ -35,7 +35,7 @@ class Runner:
 
     def __init__(self, identity: object, load: Callable[[], Budget], cache: Cache | None) -> None:
         self.progress: Progress | None = None
-        self._identity = digest(identity, engine_digest(), library_versions())
+        self._identity = fingerprint(identity, engine_digest(), library_versions())
         self._load = load
         self._cache = cache
         self._baselines: Baselines = {}
@@ -44,12 +44,12 @@ class Runner:
         self, reading: Reading, rows: Sequence[Row], edit_sets: Sequence[Edits]
     ) -> list[list[list[np.ndarray]]]:
         """Flat arrays, by edit set, then by output, then by row."""
-        row_keys = {row: digest(row) for row in dict.fromkeys(rows)}
+        row_keys = {row: fingerprint(row) for row in dict.fromkeys(rows)}
         keys = list(row_keys.values())
-        names = [digest(self._identity, edits) for edits in edit_sets]
+        names = [fingerprint(self._identity, edits) for edits in edit_sets]
         distinct = dict(zip(names, edit_sets, strict=True))
         known = {
-            (name, output): self._cache.get(digest(name, output), keys) if self._cache else {}
+            (name, output): self._cache.get(fingerprint(name, output), keys) if self._cache else {}
             for name in distinct
             for output in reading.outputs
         }
@@ -71,7 +71,7 @@ class Runner:
                         known.setdefault((name, output), {})[row_keys[row]] = array.ravel()
                         fresh.append((name, output, row_keys[row], array))
                 if self._cache:
-                    self._cache.put((digest(name, out), key, a) for name, out, key, a in fresh)
+                    self._cache.put((fingerprint(name, out), key, a) for name, out, key, a in fresh)
                 done += len(batch)
                 if self.progress:
                     self.progress(done, len(jobs))
@@ -86,7 +86,7 @@ class Runner:
         self, subject: object, parts: Sequence[str], compute: Callable[[], list[np.ndarray]]
     ) -> list[np.ndarray]:
         """Flat arrays, one for each part, that depend on no probe."""
-        condition = digest(self._identity, subject)
+        condition = fingerprint(self._identity, subject)
         found = self._cache.get(condition, parts) if self._cache else {}
         if set(found) != set(parts):
             found = dict(zip(parts, compute(), strict=True))

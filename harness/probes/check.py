@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from harness.probes.collection import Probes
 from harness.probes.probe import SELECTION, TEST, Probe, Text
 
 FEW_ITEMS = 30
@@ -19,15 +19,15 @@ _REWRITTEN = re.compile(
 )
 
 
-def check_probes(probes: Probes) -> list[str]:
+def check_probes(probes: Iterable[Probe]) -> list[str]:
     """One short sentence for each fault, and none for sound probes."""
-    if not probes:
+    if not (rows := tuple(probes)):
         return ["There are no probes."]
     checks = (_constant_target, _given_answers, _few_items, _split_overlap, _ties, _rewritten_text)
-    return [warning for check in checks if (warning := check(probes))]
+    return [warning for check in checks if (warning := check(rows))]
 
 
-def _constant_target(probes: Probes) -> str | None:
+def _constant_target(probes: Sequence[Probe]) -> str | None:
     [(target, count)] = Counter(row.target for row in probes).most_common(1)
     if count < 2 or count < DOMINANT_SHARE * len(probes):
         return None
@@ -35,7 +35,7 @@ def _constant_target(probes: Probes) -> str | None:
     return f"{rows} the same target, {target!r}, so a fixed preference for it looks like skill."
 
 
-def _given_answers(probes: Probes) -> str | None:
+def _given_answers(probes: Sequence[Probe]) -> str | None:
     given = [r for r in probes if _ends_in(r.prompt, r.target) or _ends_in(r.prompt, r.foil)]
     if not given:
         return None
@@ -45,7 +45,7 @@ def _given_answers(probes: Probes) -> str | None:
     )
 
 
-def _few_items(probes: Probes) -> str | None:
+def _few_items(probes: Sequence[Probe]) -> str | None:
     items = len({row.item for row in probes})
     if items >= FEW_ITEMS:
         return None
@@ -56,7 +56,7 @@ def _few_items(probes: Probes) -> str | None:
     )
 
 
-def _split_overlap(probes: Probes) -> str | None:
+def _split_overlap(probes: Sequence[Probe]) -> str | None:
     selection = [row for row in probes if row.split == SELECTION]
     items = {row.item for row in selection}
     leaked = [row for row in probes if row.split == TEST and row.item in items]
@@ -68,14 +68,14 @@ def _split_overlap(probes: Probes) -> str | None:
     )
 
 
-def _ties(probes: Probes) -> str | None:
+def _ties(probes: Sequence[Probe]) -> str | None:
     ties = [row for row in probes if row.target == row.foil]
     if not ties:
         return None
     return f"The target is also the foil in {_count(ties, probes)}, where the score is always 0."
 
 
-def _rewritten_text(probes: Probes) -> str | None:
+def _rewritten_text(probes: Sequence[Probe]) -> str | None:
     found = [(row, match[0]) for row in probes if (match := _REWRITTEN.search(_all_text(row)))]
     if not found:
         return None
@@ -95,6 +95,6 @@ def _ends_in(prompt: Text, answer: Text) -> bool:
     return prompt[-len(answer) :] == answer
 
 
-def _count(rows: list[Probe], probes: Probes) -> str:
+def _count(rows: list[Probe], probes: Sequence[Probe]) -> str:
     first = f" (first: {rows[0].where})" if rows[0].where else ""
     return f"{len(rows)} of {len(probes)} rows{first}"

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from harness.digest import hash_text
 from harness.errors import InputError
+from harness.probes.check import check_probes
 from harness.probes.items import labelled, own_label, pooled
 from harness.probes.probe import SELECTION, TEST, Probe, Source
 from harness.probes.rows import named_cells, text_probes, token_probes
@@ -30,12 +31,20 @@ class Probes:
         object.__setattr__(self, "sources", tuple(dict.fromkeys(sources)))
 
     @classmethod
+    def checked(cls, rows: Iterable[Probe], name: str, warnings: Iterable[str] = ()) -> "Probes":
+        """New probes whose source has their fingerprint, and the probe check's remarks."""
+        rows = cls(rows).rows
+        if not rows:
+            return cls(rows)
+        return cls(rows, [Source(name, rows[0].origin, (*check_probes(rows), *warnings))])
+
+    @classmethod
     def from_rows(
         cls, rows: Iterable[Mapping[str, object]], *, keep_ties: bool = False
     ) -> "Probes":
         """Probes from mappings, read by the same rules as the rows of a file."""
         numbered = ((f"row {number}", row) for number, row in enumerate(rows, start=1))
-        return cls(text_probes(named_cells(numbered), keep_ties=keep_ties))
+        return cls.checked(text_probes(named_cells(numbered), keep_ties=keep_ties), "from_rows")
 
     @classmethod
     def from_tokens(
@@ -55,7 +64,8 @@ class Probes:
             "corrupt": corrupts,
             "item": items,
         }
-        return cls(token_probes({name: list(c) for name, c in columns.items() if c is not None}))
+        given = {name: list(column) for name, column in columns.items() if column is not None}
+        return cls.checked(token_probes(given), "from_tokens")
 
     @classmethod
     def pool(cls, parts: Iterable["Probes"]) -> "Probes":

@@ -5,10 +5,8 @@ import re
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.probes.check import check_probes
 from harness.probes.collection import Probes
 from harness.probes.json_format import json_records
-from harness.probes.probe import Source
 from harness.probes.rows import text_probes
 from harness.probes.table_format import table_records
 
@@ -28,11 +26,10 @@ def load_probes(path: str | os.PathLike[str], *, keep_ties: bool = False) -> Pro
     file = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib would raise on "~x.csv"
     text, encoding = _decoded(_contents(file), file.name)
     records = json_records if _is_json(file, text) else table_records
-    probes = Probes(text_probes(records(text, file.name), keep_ties=keep_ties))
-    if not probes:
+    rows = text_probes(records(text, file.name), keep_ties=keep_ties)
+    if not rows:
         raise InputError(f"{file.name}: the file holds no probes.")
-    warnings = (*check_probes(probes), *_encoding_warnings(text, encoding))
-    return Probes(probes, [Source(file.name, digest=probes.rows[0].origin, warnings=warnings)])
+    return Probes.checked(rows, file.name, _encoding_warnings(text, encoding))
 
 
 def _contents(file: Path) -> bytes:

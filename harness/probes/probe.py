@@ -41,7 +41,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Source:
-    """A probe file: its name, a digest of its parsed rows and what could mislead in it."""
+    """Where probes came from: a name, a digest of the parsed rows and what could mislead."""
 
     name: str
     digest: str

@@ -6,23 +6,32 @@ from dataclasses import replace
 import scipy
 from numpy.typing import ArrayLike
 
+from harness.stats.estimate import Estimate
 from harness.stats.finding import ALPHA, Finding, Verdict
 from harness.stats.items import items_to_settle
 from harness.stats.means import mean
 
 
-def all_of(parts: Mapping[str, Finding]) -> Finding:
-    """Supported if every part is; refuted if any part is after Holm's correction."""
-    return _combine(parts, "all of", by_one=Verdict.REFUTED, by_all=Verdict.SUPPORTED)
+def all_of(parts: Mapping[str, Finding], pooled: Estimate | None = None) -> Finding:
+    """Supported if every part is; refuted if any part is after Holm's correction.
+
+    Args:
+        parts: Findings by name. Those that are NOT APPLICABLE are left out, unless all are.
+        pooled: A number that sums the parts up. It is shown as the estimate, and decides nothing.
+    """
+    return _combine(parts, pooled, "all of", by_one=Verdict.REFUTED, by_all=Verdict.SUPPORTED)
 
 
-def any_of(parts: Mapping[str, Finding]) -> Finding:
-    """Supported if any part is after Holm's correction; refuted if every part is."""
-    return _combine(parts, "any of", by_one=Verdict.SUPPORTED, by_all=Verdict.REFUTED)
+def any_of(parts: Mapping[str, Finding], pooled: Estimate | None = None) -> Finding:
+    """Supported if any part is after Holm's correction; refuted if every part is.
+
+    The arguments are those of `all_of`.
+    """
+    return _combine(parts, pooled, "any of", by_one=Verdict.SUPPORTED, by_all=Verdict.REFUTED)
 
 
 def benjamini_hochberg(
-    effects: Mapping[str, ArrayLike], candidates: Sequence[str], items: ArrayLike
+    effects: Mapping[str, ArrayLike], candidates: Sequence[str], items: ArrayLike | None = None
 ) -> Finding:
     """Whether each candidate's effect is positive and survives FDR control among all `effects`.
 
@@ -44,10 +53,38 @@ def benjamini_hochberg(
     return replace(all_of(parts), rule=f"above 0 at a false discovery rate of {ALPHA:.0%}")
 
 
-def _combine(parts: Mapping[str, Finding], label: str, by_one: Verdict, by_all: Verdict) -> Finding:
-    """One part suffices for the verdict `by_one`, and `by_all` takes every part."""
+def _combine(
+    parts: Mapping[str, Finding],
+    pooled: Estimate | None,
+    label: str,
+    by_one: Verdict,
+    by_all: Verdict,
+) -> Finding:
     if not parts:
         raise ValueError(f'"{label}" needs at least one part.')
+    rules = {part.rule for part in parts.values()}
+    rule = f"{label}: {rules.pop()}" if len(rules) == 1 else f"{label} {len(parts)} parts"
+    combined = replace((pooled or _without_number(parts)).unjudged(rule), parts=dict(parts))
+    applicable = {n: part for n, part in parts.items() if part.verdict != Verdict.NOT_APPLICABLE}
+    if applicable:
+        return _decide(combined, applicable, by_one, by_all)
+    reason = next(iter(parts.values())).reason
+    return replace(
+        combined, verdict=Verdict.NOT_APPLICABLE, estimate=None, interval=None, reason=reason
+    )
+
+
+def _without_number(parts: Mapping[str, Finding]) -> Estimate:
+    """It rests on as few items as its smallest part, and has the name that all parts share."""
+    meanings = {(part.quantity, part.unit) for part in parts.values()}
+    blank = Estimate(None, None, min(part.n for part in parts.values()))
+    return blank.named(*meanings.pop()) if len(meanings) == 1 else blank
+
+
+def _decide(
+    combined: Finding, parts: Mapping[str, Finding], by_one: Verdict, by_all: Verdict
+) -> Finding:
+    """One part suffices for the verdict `by_one`, and `by_all` takes every part."""
     count = len(parts)
     p_one = {name: _p_value(part, by_one) for name, part in parts.items()}
     p_all = {name: _p_value(part, by_all) for name, part in parts.items()}
@@ -76,18 +113,8 @@ def _combine(parts: Mapping[str, Finding], label: str, by_one: Verdict, by_all: 
     if failed and verdict == Verdict.INCONCLUSIVE:
         name = failed[0]
         verdict, reason = Verdict.ERROR, f"{name}: {parts[name].reason}"
-
-    rules = {part.rule for part in parts.values()}
-    return replace(
-        parts[name],
-        verdict=verdict,
-        reason=reason,
-        rule=f"{label}: {rules.pop()}" if len(rules) == 1 else f"{label} {count} parts",
-        p_for=p[Verdict.SUPPORTED],
-        p_against=p[Verdict.REFUTED],
-        sampled=any(part.sampled for part in parts.values()),
-        parts=dict(parts),
-    )
+    p_for, p_against = p[Verdict.SUPPORTED], p[Verdict.REFUTED]
+    return replace(combined, verdict=verdict, reason=reason, p_for=p_for, p_against=p_against)
 
 
 def _p_value(part: Finding, verdict: Verdict) -> float:

@@ -12,10 +12,17 @@ from harness.stats.items import MIN_ITEMS, finite, items_to_settle, too_few
 
 @dataclass(frozen=True)
 class Estimate:
-    """`value` is None without items, and `interval` is None where the items cannot bound it.
+    """A number with its 95% interval. `above`, `below` and `within` turn it into a finding.
 
-    `p_value(m)` is the two-sided test of "the truth is m" that the interval inverts.
-    `denominator`, for a ratio, must be shown beyond its margin before any rule applies.
+    Attributes:
+        value: None without items.
+        interval: None where the items cannot bound it.
+        n: The number of items.
+        p_value: `p_value(m)` is the two-sided test of "the truth is m" that the interval inverts.
+        denominator: For a ratio, the finding that there is an effect to share out. No rule applies
+            until that is supported.
+        quantity: What the number is, in `unit`.
+        sampled: Whether rounding can make it jump, as it can a count of likeliest tokens.
     """
 
     value: float | None
@@ -23,6 +30,9 @@ class Estimate:
     n: int
     p_value: Callable[[float], float] = field(default=lambda _: 1.0, repr=False, compare=False)
     denominator: Finding | None = None
+    quantity: str | None = None
+    unit: str | None = None
+    sampled: bool = False
 
     def __str__(self) -> str:
         if self.value is None:
@@ -31,25 +41,45 @@ class Estimate:
             return f"{self.value:+.3f}"
         return f"{self.value:+.3f} [{self.interval[0]:+.3f}, {self.interval[1]:+.3f}]"
 
+    @property
+    def is_defined(self) -> bool:
+        """False without items, and for a share of an effect that is not shown to be there."""
+        shown = self.denominator is None or self.denominator.verdict == Verdict.SUPPORTED
+        return shown and self.value is not None
+
+    def named(self, quantity: str | None, unit: str | None = None) -> "Estimate":
+        """The same estimate, saying what it is. Without a `unit`, it keeps its own."""
+        return replace(self, quantity=quantity, unit=unit or self.unit)
+
     def above(self, margin: float) -> Finding:
+        """Supported if the whole interval is above `margin`, and refuted if it is below."""
         return self._judge(f"above {margin:g}", (margin,), margin, math.inf)
 
     def below(self, margin: float) -> Finding:
+        """Supported if the whole interval is below `margin`, and refuted if it is above."""
         return self._judge(f"below {margin:g}", (margin,), -math.inf, margin)
 
     def within(self, low: float, high: float) -> Finding:
+        """Supported if the whole interval is in the range, and refuted if none of it is."""
         if low >= high:
             raise ValueError(f"The range from {low:g} to {high:g} is empty.")
         return self._judge(f"within [{low:g}, {high:g}]", (low, high), low, high)
 
+    def unjudged(self, rule: str, thresholds: tuple[float, ...] = ()) -> Finding:
+        """An inconclusive finding with these numbers, for a rule to complete."""
+        value, interval = (self.value, self.interval) if self.is_defined else (None, None)
+        blank = Finding(Verdict.INCONCLUSIVE, value, interval, self.n, "", rule, thresholds)
+        return replace(blank, quantity=self.quantity, unit=self.unit, sampled=self.sampled)
+
     def _judge(self, rule: str, bounds: tuple[float, ...], floor: float, ceiling: float) -> Finding:
         """Judge the claim that the truth lies between `floor` and `ceiling`."""
         finite(bounds)
-        blank = Finding(Verdict.INCONCLUSIVE, self.value, self.interval, self.n, "", rule, bounds)
+        condition = f", of an effect {self.denominator.rule}" if self.denominator else ""
+        blank = self.unjudged(rule + condition, bounds)
         if self.n < MIN_ITEMS:
             return blank.noting(too_few(self.n))
         if self.denominator and self.denominator.verdict != Verdict.SUPPORTED:
-            return _without_denominator(self.denominator)
+            return _without_effect(blank, self.denominator)
         if self.value is None or self.interval is None:
             return blank.noting(f"the interval is unbounded; it needs more than {self.n} items")
 
@@ -111,12 +141,13 @@ def _undecided(
     return f"the interval spans {hardest:g}; {needed}"
 
 
-def _without_denominator(denominator: Finding) -> Finding:
-    # A ratio to a denominator that may be zero means nothing, so the denominator is reported.
-    refuted = denominator.verdict == Verdict.REFUTED
-    problem = "no effect to share out" if refuted else "the effect to share out is uncertain"
+def _without_effect(share: Finding, effect: Finding) -> Finding:
+    """A share of an effect that may be zero means nothing, so it has no estimate."""
+    absent = effect.verdict == Verdict.REFUTED
+    problem = "there is no effect to share out" if absent else "the effect to share is uncertain"
     return replace(
-        denominator,
-        reason=f"{problem} (the estimate is that effect; {denominator.reason})",
-        rule=f"denominator {denominator.rule}",
+        share,
+        verdict=Verdict.NOT_APPLICABLE if absent else Verdict.INCONCLUSIVE,
+        reason=f"{problem} ({effect.reason})",
+        parts={"the whole effect": effect},
     )

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Self
 
 # Two-sided: each rule may err 2.5% of the time in either direction.
 ALPHA = 0.05
@@ -12,17 +13,27 @@ class Verdict(StrEnum):
     SUPPORTED = "supported"
     REFUTED = "refuted"
     INCONCLUSIVE = "inconclusive"
+    NOT_APPLICABLE = "not-applicable"
+    """The claim is about a share of an effect, and the effect is shown not to be there."""
     NOT_RUN = "not-run"
     ERROR = "error"
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict with its evidence, on `n` items.
+    """A verdict with its evidence.
 
-    `p_against` and `p_for` are scaled so that REFUTED and SUPPORTED mean below 0.05; they let
-    findings be combined. A verdict without its p-value counts as exact. `sampled` marks an
-    estimate that may jump with float32 noise, so that only the verdict should be compared.
+    Attributes:
+        estimate: The value of `quantity`, in `unit`; None where there is none.
+        interval: Its 95% interval.
+        n: The number of items.
+        clusters: The number of independent groups of items; by default, each item is one.
+        rule: What the verdict required, with its `thresholds`.
+        reason: Why the verdict follows, in words.
+        p_for: Scaled so that SUPPORTED means below 0.05. A verdict without it counts as exact.
+        p_against: The same for REFUTED. The two let findings be combined.
+        parts: The findings that this one rests on, by name.
+        sampled: Whether rounding can make the estimate jump, as on generated text or in a rank.
     """
 
     verdict: Verdict
@@ -36,6 +47,9 @@ class Finding:
     sampled: bool = False
     parts: dict[str, "Finding"] = field(default_factory=dict)
     p_for: float | None = None
+    quantity: str | None = None
+    unit: str | None = None
+    clusters: int | None = None
 
     def __post_init__(self) -> None:
         # NumPy scalars and JSON's strings and lists all become the declared types.
@@ -44,6 +58,7 @@ class Finding:
             "estimate": _plain(self.estimate),
             "interval": None if self.interval is None else tuple(map(_plain, self.interval)),
             "n": int(self.n),
+            "clusters": int(self.n if self.clusters is None else self.clusters),
             "thresholds": tuple(map(_plain, self.thresholds)),
             "p_against": _plain(self.p_against),
             "p_for": _plain(self.p_for),
@@ -51,13 +66,18 @@ class Finding:
         for name, value in plain.items():
             object.__setattr__(self, name, value)
 
-    def inconclusive(self, reason: str) -> "Finding":
+    def named(self, quantity: str, unit: str | None = None) -> Self:
+        """The same finding, saying what its number is. Without a `unit`, it keeps its own."""
+        return replace(self, quantity=quantity, unit=unit or self.unit)
+
+    def inconclusive(self, reason: str) -> Self:
         """The same numbers, counting as evidence for neither side."""
         return replace(
             self, verdict=Verdict.INCONCLUSIVE, reason=reason, p_against=None, p_for=None
         )
 
-    def noting(self, text: str) -> "Finding":
+    def noting(self, text: str) -> Self:
+        """The same finding, with `text` added to its reason."""
         return replace(self, reason=f"{self.reason}; {text}" if self.reason else text)
 
 

@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from harness.values import items_of
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -40,10 +42,12 @@ def shuffled_item_numbers(items: ArrayLike) -> tuple[Indices, int]:
     return keys.argsort().argsort()[numbers], n
 
 
-def item_means(values: ArrayLike, items: ArrayLike, sets: tuple[int, ...] = ()) -> Floats:
+def item_means(
+    values: ArrayLike, items: ArrayLike | None = None, sets: tuple[int, ...] = ()
+) -> Floats:
     """Average each item's rows. `sets` is the shape of any axes before that of the rows."""
     rows = finite(values)
-    numbers, n = item_numbers(items)
+    numbers, n = item_numbers(items_of(values, items))
     if rows.shape != (*sets, len(numbers)):
         raise ValueError(f"Expected values of shape {(*sets, len(numbers))}, not {rows.shape}.")
     order = np.argsort(numbers, kind="stable")

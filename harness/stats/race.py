@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from harness.stats.finding import ALPHA
 from harness.stats.items import Floats, Indices, item_means, shuffled_item_numbers
-from harness.stats.quota import Quota, t_statistics
+from harness.stats.places import Places, t_statistics
 
 FIRST_LOOK = 24
 _FIRST_BLOCK = 16
@@ -29,17 +29,17 @@ class Race:
         effect: ArrayLike,
         items: ArrayLike,
         measure: Callable[[Indices, Indices], ArrayLike],
-        quota: Quota,
+        places: Places,
     ) -> None:
         self._numbers, self._n = shuffled_item_numbers(items)
-        self._measure, self._quota = measure, quota
+        self._measure, self._places = measure, places
         self._candidate = item_means(effect, self._numbers)
-        self._effects = np.zeros((quota.rivals, self._n))
-        self.seen = np.zeros(quota.rivals, dtype=np.intp)
-        self.forecast = np.zeros(quota.rivals, dtype=bool)
-        self.t = np.zeros(quota.rivals)
-        self.p_leads = np.ones(quota.rivals)
-        self.p_losses = np.ones(quota.rivals)
+        self._effects = np.zeros((places.rivals, self._n))
+        self.seen = np.zeros(places.rivals, dtype=np.intp)
+        self.forecast = np.zeros(places.rivals, dtype=bool)
+        self.t = np.zeros(places.rivals)
+        self.p_leads = np.ones(places.rivals)
+        self.p_losses = np.ones(places.rivals)
 
     @property
     def placed(self) -> Indices:
@@ -48,14 +48,20 @@ class Race:
 
     @property
     def unbeaten(self) -> Indices:
-        return np.flatnonzero(self.p_leads >= self._quota.lead_level)
+        return np.flatnonzero(self.p_leads >= self._places.lead_level)
 
     @property
     def winners(self) -> Indices:
-        return np.flatnonzero(self.p_losses < self._quota.loss_level)
+        return np.flatnonzero(self.p_losses < self._places.loss_level)
+
+    def percentiles(self) -> tuple[float, float]:
+        """The percentile if all rivals that 95% intervals leave open win, and if none does."""
+        items = np.where(self.forecast, self._n, self.seen)[self.placed]
+        critical, t = scipy.special.stdtrit(items - 1, 1 - ALPHA / 2), self.t[self.placed]
+        return 100 * float((t > critical).mean()), 100 * float((t > -critical).mean())
 
     def census(self) -> None:
-        self._look(np.arange(self._quota.rivals), 0, self._n, share=1.0)
+        self._look(np.arange(self._places.rivals), 0, self._n, share=1.0)
 
     def settle_early(self, forecast: ArrayLike, can_be_supported: bool) -> bool:
         """Give the rivals that `forecast` favours the census's own test, and say if that is enough.
@@ -63,16 +69,16 @@ class Race:
         It is when they refute, or rule out support while the last of them come nowhere near
         winning. A wrong forecast can cost a refutation, but cannot cause a verdict.
         """
-        predicted = item_means(forecast, self._numbers, (self._quota.rivals,))
+        predicted = item_means(forecast, self._numbers, (self._places.rivals,))
         forecast_t = self._t(predicted)
-        order, size = np.argsort(forecast_t, kind="stable"), max(_HARDEST_BLOCK, self._quota.fatal)
+        order, size = np.argsort(forecast_t, kind="stable"), max(_HARDEST_BLOCK, self._places.fatal)
         for start in range(0, len(order), size):
             block = order[start : start + size]
             self._look(block, 0, self._n, share=1.0)
-            if len(self.winners) >= self._quota.fatal or self.p_losses[block].min() >= ALPHA / 2:
+            if len(self.winners) >= self._places.fatal or self.p_losses[block].min() >= ALPHA / 2:
                 break
         unmeasured = self.seen == 0
-        if can_be_supported and (~unmeasured[self.unbeaten]).sum() <= self._quota.spared:
+        if can_be_supported and (~unmeasured[self.unbeaten]).sum() <= self._places.spared:
             return False
         self._effects[unmeasured], self.t[unmeasured] = (
             predicted[unmeasured],
@@ -83,20 +89,20 @@ class Race:
 
     def run(self) -> None:
         first, *later = _looks(self._n)
-        waiting, size = np.flatnonzero(self.seen == 0), max(_FIRST_BLOCK, self._quota.fatal)
+        waiting, size = np.flatnonzero(self.seen == 0), max(_FIRST_BLOCK, self._places.fatal)
         while len(waiting):
             self._look(waiting[:size], *first)
             waiting, size = waiting[size:], 2 * size
             # The likeliest winners go ahead: if they win, the other rivals need no measuring.
-            leaders = np.argsort(self.t, kind="stable")[: self._quota.fatal]
+            leaders = np.argsort(self.t, kind="stable")[: self._places.fatal]
             if (self.t[leaders] < 0).all():
                 for look in later:
                     self._look(self._undecided(leaders, look[0]), *look)
-            if self._quota.p_not_top(self.p_losses) < ALPHA / _HOLM_PARTS:
+            if self._places.p_not_top(self.p_losses) < ALPHA / _HOLM_PARTS:
                 return
         for look in later:
-            lost = self._quota.p_not_top(self.p_losses) < ALPHA / _HOLM_PARTS
-            if lost or len(self.unbeaten) <= self._quota.spared:
+            lost = self._places.p_not_top(self.p_losses) < ALPHA / _HOLM_PARTS
+            if lost or len(self.unbeaten) <= self._places.spared:
                 return
             self._look(self._undecided(self.unbeaten, look[0]), *look)
 
@@ -113,7 +119,7 @@ class Race:
 
     def _undecided(self, rivals: Indices, seen: int) -> Indices:
         rivals = np.intersect1d(rivals, self.unbeaten)
-        open_ = self.p_losses[rivals] >= self._quota.loss_level / _HOLM_PARTS
+        open_ = self.p_losses[rivals] >= self._places.loss_level / _HOLM_PARTS
         return np.asarray(rivals[open_ & (self.seen[rivals] == seen)])
 
     def _look(self, rivals: Indices, start: int, stop: int, share: float) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from harness.stats.finding import ALPHA, Finding, Verdict
 from harness.stats.items import MIN_ITEMS, Floats, Indices, items_to_settle
 from harness.stats.means import mean
-from harness.stats.quota import Quota
+from harness.stats.places import Places
 from harness.stats.race import Race
 
 Rival = TypeVar("Rival")
@@ -42,6 +42,7 @@ def rank(
     *,
     top: float,
     margin: float,
+    lowest: bool = False,
     census: bool = False,
     forecast: Callable[[list[Rival]], ArrayLike] | None = None,
 ) -> Ranking:
@@ -50,31 +51,54 @@ def rank(
     `measure(some_rivals, rows)` returns those rivals' effects on those rows. It is asked only for
     cells that can change the verdict, unless `census` is set, and never twice for a cell.
     `forecast(some_rivals)` may guess their effects on all rows cheaply, to find the hardest first.
+
+    With `lowest`, the effect must be below `margin`, and the lowest effects rank at the top.
+
+    The finding's estimate is the percentile, or None if no rival was needed. The effect's own size
+    is its one part.
     """
-    sets = len(rivals)
-    size = mean(effect, items).above(margin)
-    size = replace(size, rule=f"top {100 * top:g}% and {size.rule}")
+    sets, sign, own_mean = len(rivals), -1 if lowest else 1, mean(effect, items)
+    size = own_mean.below(margin) if lowest else own_mean.above(margin)
+    unranked = replace(
+        size,
+        estimate=None,
+        interval=None,
+        reason=f"the effect itself: {size.reason}",
+        rule=f"top {100 * top:g}% and {size.rule}",
+        thresholds=(round(100 * (1 - top), 9),),
+        quantity=f"percentile of the {size.quantity or 'effect'} among its rivals"
+        + ", lowest at the top" * lowest,
+        unit=None,
+        parts={"the effect itself": size},
+    )
     # Fewer than 3 / top rivals could not show a top rank even if the candidate beat them all.
     sample = sets if census else min(sets, max(MAX_RIVALS, math.ceil(3 / top)))
-    quota = Quota.of(top, sets, sample)
+    places = Places.of(top, sets, sample)
     if size.n < MIN_ITEMS or (size.verdict == Verdict.REFUTED and not (census and sets)):
-        return Ranking(size, size.estimate)
+        return Ranking(unranked, size.estimate)
     if not sets:
-        return Ranking(size.inconclusive("there is no rival set to rank it among"), size.estimate)
+        return Ranking(unranked.inconclusive("there is no rival to rank it among"), size.estimate)
 
     order = np.arange(sets) if census else np.random.default_rng(0).permutation(sets)[:sample]
-    race = Race(
-        effect, items, lambda some, rows: measure([rivals[i] for i in order[some]], rows), quota
-    )
+
+    def signed(effects: ArrayLike) -> Floats:
+        return np.asarray(sign * np.asarray(effects), dtype=float)
+
+    def measure_numbered(some: Indices, rows: Indices) -> Floats:
+        return signed(measure([rivals[i] for i in order[some]], rows))
+
+    race = Race(signed(effect), items, measure_numbered, places)
     if census:
         race.census()
     elif not forecast or not race.settle_early(
-        forecast([rivals[i] for i in order]), size.verdict == Verdict.SUPPORTED
+        signed(forecast([rivals[i] for i in order])), size.verdict == Verdict.SUPPORTED
     ):
         race.run()
 
     t = race.t[race.placed]
-    finding = _judge(size, race, quota).noting(_standing(t, sample, sets))
+    percentile = 100 * float((t > 0).mean())
+    ranked = replace(unranked, estimate=percentile, interval=race.percentiles(), sampled=True)
+    finding = _judge(ranked, race, places).noting(_standing(t, sample, sets))
     if race.forecast.any():
         finding = finding.noting(f"the {(race.seen > 0).sum()} hardest measured, the rest forecast")
     if top * sets < 1:
@@ -82,13 +106,12 @@ def rank(
             f"with fewer than {math.ceil(1 / top)} sets, first place is the most that can be shown"
         )
     own, others = race.shared_means()
-    return Ranking(
-        finding, own, 100 * float((t > 0).mean()), others[np.argsort(order[race.placed])]
-    )
+    return Ranking(finding, sign * own, percentile, sign * others[np.argsort(order[race.placed])])
 
 
-def _judge(size: Finding, race: Race, quota: Quota) -> Finding:
-    p_top, p_not_top = quota.p_top(race.p_leads), quota.p_not_top(race.p_losses)
+def _judge(size: Finding, race: Race, places: Places) -> Finding:
+    """Add the rivals' evidence to a finding whose verdict is still that of the effect's size."""
+    p_top, p_not_top = places.p_top(race.p_leads), places.p_not_top(race.p_losses)
     finding = replace(
         size,
         p_for=max(p_top, size.p_for or 0.0),
@@ -106,7 +129,7 @@ def _judge(size: Finding, race: Race, quota: Quota) -> Finding:
         reason = f"above all but {_rivals(unbeaten)}" if unbeaten else "above every rival"
         return replace(finding, reason=reason)
     # Rivals that left the race early are projected to all items.
-    critical, reached = quota.shortfall(
+    critical, reached = places.shortfall(
         race.t * np.sqrt(size.n / np.where(race.seen, race.seen, size.n))
     )
     needed = items_to_settle(size.n, critical, reached)

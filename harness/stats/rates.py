@@ -10,22 +10,20 @@ from numpy.typing import ArrayLike
 from harness.stats.estimate import Estimate
 from harness.stats.finding import ALPHA
 from harness.stats.items import Floats, finite, item_means
+from harness.values import items_of, meaning_of
 
 
-def rate(hits: ArrayLike, items: ArrayLike) -> Estimate:
+def rate(hits: ArrayLike, items: ArrayLike | None = None) -> Estimate:
     """The share of hits, with Wilson's interval."""
-    shares = _item_rates(hits, items)
-    if not len(shares):
-        return Estimate(None, None, 0)
-    return _score(shares, lambda truth: truth * (1 - truth), lowest=0.0)
+    share = _score(_item_rates(hits, items), lambda truth: truth * (1 - truth), lowest=0.0)
+    return share.named(*meaning_of(hits))
 
 
-def rate_change(before: ArrayLike, after: ArrayLike, items: ArrayLike) -> Estimate:
+def rate_change(before: ArrayLike, after: ArrayLike, items: ArrayLike | None = None) -> Estimate:
     """The rate after minus the rate before on the same rows, with Tango's interval."""
+    items, (name, _) = items_of(after, items), meaning_of(after)
     change = _item_rates(after, items) - _item_rates(before, items)
-    if not len(change):
-        return Estimate(None, None, 0)
-    gained, lost = float(change.clip(min=0).mean()), float((-change).clip(min=0).mean())
+    gained, lost = (float(side.clip(min=0).sum()) / max(1, len(side)) for side in (change, -change))
 
     def variance(truth: float) -> float:
         # The likeliest share of losses, were the change `truth`, is the root of a quadratic.
@@ -33,24 +31,26 @@ def rate_change(before: ArrayLike, after: ArrayLike, items: ArrayLike) -> Estima
         likeliest = (math.sqrt(max(0.0, b * b + 8 * lost * truth * (1 - truth))) - b) / 4
         return 2 * likeliest + truth * (1 - truth)
 
-    return _score(change, variance, lowest=-1.0)
+    return _score(change, variance, lowest=-1.0).named(name and f"change in {name}")
 
 
-def beats_chance(logit_diff: ArrayLike, items: ArrayLike) -> bool:
+def beats_chance(logit_diff: ArrayLike, items: ArrayLike | None = None) -> bool:
     """Whether the target is shown to outscore the foil more than half of the time."""
-    interval = rate(finite(logit_diff) > 0, items).interval
+    interval = rate(finite(logit_diff) > 0, items_of(logit_diff, items)).interval
     return interval is not None and interval[0] > 0.5
 
 
-def _item_rates(hits: ArrayLike, items: ArrayLike) -> Floats:
+def _item_rates(hits: ArrayLike, items: ArrayLike | None) -> Floats:
     rows = finite(hits)
     if np.any((rows < 0) | (rows > 1)):
         raise ValueError("A rate needs values from 0 to 1.")
-    return item_means(rows, items)
+    return item_means(hits, items)
 
 
 def _score(means: Floats, variance: Callable[[float], float], lowest: float) -> Estimate:
     """Invert the score test, which uses the variance that each candidate truth implies."""
+    if not len(means):
+        return Estimate(None, None, 0)
     n, value = len(means), float(means.mean())
     # Fractional items vary less than whole hits do, and so count for more (1 for whole hits).
     # Adding one to both sums keeps a handful of events from deciding by how much.

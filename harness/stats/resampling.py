@@ -12,6 +12,7 @@ from harness.stats.estimate import Estimate, student
 from harness.stats.finding import ALPHA
 from harness.stats.items import Floats, Indices, finite, item_means, item_numbers
 from harness.stats.means import mean
+from harness.values import items_of, meaning_of
 
 _RATIO_RESAMPLES = 2000
 _CELLS_AT_ONCE = 1_000_000
@@ -35,9 +36,21 @@ def bootstrap(
 
 
 def ratio(
-    numerator: ArrayLike, denominator: ArrayLike, items: ArrayLike, margin: float
+    numerator: ArrayLike,
+    denominator: ArrayLike,
+    items: ArrayLike | None = None,
+    margin: float = 0.0,
 ) -> Estimate:
-    """A ratio of means. Its rules first require the denominator to be above `margin`."""
+    """A ratio of means, such as the share of an effect that takes one path.
+
+    Args:
+        numerator: The part, for each row.
+        denominator: The whole effect, for each row.
+        items: Each row's item label. Measured values know their own.
+        margin: What the whole effect must be shown above before a rule applies. Shown below it,
+            the finding is NOT APPLICABLE.
+    """
+    items = items_of(denominator, items)
     top, bottom = item_means(numerator, items), item_means(denominator, items)
     n, total = len(top), float(bottom.sum())
     value = float(top.sum()) / total if total else None
@@ -47,7 +60,12 @@ def ratio(
         # A resample whose denominator reaches zero puts no bound on the ratio.
         bounded = np.sign(bottoms) == np.sign(total)
         estimate = _from_replicates(value, tops[bounded] / bottoms[bounded], n, 1 - bounded.mean())
-    return replace(estimate, denominator=mean(denominator, items).above(margin))
+    (part, _), (whole, _) = meaning_of(numerator), meaning_of(denominator)
+    return replace(
+        estimate,
+        denominator=mean(denominator, items).above(margin),
+        quantity=part and whole and f"ratio of {part} to {whole}",
+    )
 
 
 def _resampled_sums(top: Floats, bottom: Floats) -> Floats:

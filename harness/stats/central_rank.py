@@ -7,10 +7,11 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from harness.stats.estimate import Estimate
 from harness.stats.finding import ALPHA, Finding, Verdict
 from harness.stats.items import MIN_ITEMS, Indices, item_numbers, items_to_settle, too_few
-from harness.stats.jackknife import jackknife_error, jackknife_estimate, leave_groups_out
-from harness.stats.quota import Quota, t_statistics
+from harness.stats.leave_out import jackknife_error, jackknife_estimate, leave_groups_out
+from harness.stats.places import Places, t_statistics
 
 
 def unexceptional(
@@ -22,22 +23,21 @@ def unexceptional(
     to lie on both sides of it. Errors come from a jackknife.
     """
     _, n = item_numbers(items)
-    blank = Finding(Verdict.INCONCLUSIVE, None, None, n, "", f"central {100 * (1 - level):g}%")
+    rule = f"central {100 * (1 - level):g}%"
     if n < MIN_ITEMS:
-        return blank.noting(too_few(n))
+        return Estimate(None, None, n).unjudged(rule).noting(too_few(n))
     values, left_out = leave_groups_out(statistic, items)
     groups = len(left_out)
-    own = jackknife_estimate(values[0], left_out[:, 0], n)
-    blank = replace(blank, estimate=own.value, interval=own.interval)
+    blank = jackknife_estimate(values[0], left_out[:, 0], n).unjudged(rule)
     sets = len(values) - 1
     if sets < 2:
         return blank.noting("it takes at least 2 rival sets to lie between them")
 
-    quota = Quota.of(level / 2, sets, sets)
+    places = Places.of(level / 2, sets, sets)
     t = t_statistics(values[0] - values[1:], jackknife_error(left_out[:, :1] - left_out[:, 1:]))
     p_above, p_below = scipy.special.stdtr(groups - 1, -t), scipy.special.stdtr(groups - 1, t)
-    p_for = max(quota.p_not_top(p_below), quota.p_not_top(p_above))
-    p_highest, p_lowest = quota.p_top(p_above), quota.p_top(p_below)
+    p_for = max(places.p_not_top(p_below), places.p_not_top(p_above))
+    p_highest, p_lowest = places.p_top(p_above), places.p_top(p_below)
     p_against = min(p_highest, p_lowest)
     if p_against < ALPHA:
         verdict = Verdict.REFUTED
@@ -46,7 +46,7 @@ def unexceptional(
         verdict, reason = Verdict.SUPPORTED, "rivals are shown to lie on both sides of it"
     else:
         nearer_tail = t if np.median(values[1:]) < values[0] else -t
-        needed = items_to_settle(n, *quota.shortfall(nearer_tail))
+        needed = items_to_settle(n, *places.shortfall(nearer_tail))
         verdict, reason = Verdict.INCONCLUSIVE, f"shown neither in a tail nor out of both; {needed}"
     finding = replace(blank, verdict=verdict, reason=reason, p_for=p_for, p_against=p_against)
     return finding.noting(f"above {int((t > 0).sum())} of {sets} sets")

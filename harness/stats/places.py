@@ -11,16 +11,19 @@ from harness.stats.items import Floats
 
 
 @dataclass(frozen=True)
-class Quota:
-    """Among `rivals`, a top rank may leave `spared` unbeaten, and falls to `fatal` winners."""
+class Places:
+    """What a top rank among `rivals` allows.
+
+    The candidate has it if it beats all but `spared` of them, and lacks it if `fatal` beat it.
+    """
 
     rivals: int
     spared: int
     fatal: int
 
     @classmethod
-    def of(cls, top: float, sets: int, sample: int) -> "Quota":
-        """The quota for the `top` share of `sets` rivals, judged on a random `sample` of them."""
+    def of(cls, top: float, sets: int, sample: int) -> "Places":
+        """The limits for the `top` share of `sets` rivals, judged on a random `sample` of them."""
         if not 0 < top < 1:
             raise ValueError(f"A top share lies between 0 and 1, unlike {top:g}.")
         places = max(1, math.floor(round(top * sets, 9)))
@@ -34,7 +37,11 @@ class Quota:
 
     @property
     def lead_level(self) -> float:
-        """One-sided level for beating a rival. Each spared place is one more chance to err."""
+        """The one-sided level for beating a rival.
+
+        A lucky win over any one of the `spared + 1` better rivals would give a false top rank, so
+        they share the level.
+        """
         return ALPHA / max(2, self.spared + 1)
 
     @property
