@@ -4,36 +4,72 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.engine.interventions import Ablate, Hold, Intact, Patch, PathPatch, Steer
+    from harness.digest import fingerprint
+    from harness.engine.interventions import (
+        Ablate,
+        Hold,
+        Intact,
+        Intervention,
+        Patch,
+        PathPatch,
+        Steer,
+    )
+    from harness.engine.metrics import METRICS, Measurement
     from harness.engine.model import Model, load_model
     from harness.engine.sites import Site
+    from harness.entries import Entry
     from harness.errors import InputError
-    from harness.heads import Head
+    from harness.heads import Head, parse_heads
+    from harness.plugin.expectation import Expectation
+    from harness.plugin.settings import RunSettings
     from harness.probes import Probes, load_probes
+    from harness.reporting.json_report import read_results
+    from harness.values import Values
 
 __all__ = [
+    "METRICS",
     "Ablate",
+    "Entry",
+    "Expectation",
     "Head",
     "Hold",
     "InputError",
     "Intact",
+    "Intervention",
+    "Measurement",
     "Model",
     "Patch",
     "PathPatch",
     "Probes",
+    "RunSettings",
     "Site",
     "Steer",
+    "Values",
+    "fingerprint",
     "load_model",
     "load_probes",
+    "parse_heads",
+    "read_results",
 ]
 
 # pytest imports this package in every project, so nothing is imported until it is used.
-_LIGHTEST_FIRST = ("heads", "probes", "engine.interventions", "engine.model")
+_HOMES = {
+    "digest": ["fingerprint"],
+    "engine.metrics": ["METRICS", "Measurement"],
+    "engine.model": ["Model", "load_model"],
+    "entries": ["Entry"],
+    "errors": ["InputError"],
+    "heads": ["Head", "parse_heads"],
+    "plugin.expectation": ["Expectation"],
+    "plugin.settings": ["RunSettings"],
+    "probes": ["Probes", "load_probes"],
+    "reporting.json_report": ["read_results"],
+    "values": ["Values"],
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for module in _LIGHTEST_FIRST:
-            if found := getattr(import_module(f"harness.{module}"), name, None):
-                return found
-    raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    home = next((home for home, names in _HOMES.items() if name in names), "engine.interventions")
+    return getattr(import_module(f"harness.{home}"), name)

@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import InputError
 from harness.heads import parse_heads
+from harness.paper import DEFAULT_GROUPS
 
+PYTESTS_MARKERS = ("filterwarnings", "parametrize", "skip", "skipif", "usefixtures", "xfail")
 # On a model, one of these markers would change what happens to its claims.
-_TAKEN_MARKERS = {"claim", "headline", "rival", "replication", "full"} | {
-    "filterwarnings", "parametrize", "skip", "skipif", "usefixtures", "xfail",
-}  # fmt: skip
+_TAKEN_MARKERS = {"claim", "full", *PYTESTS_MARKERS, *(group.marker for group in DEFAULT_GROUPS)}
 
 
 class Entry(BaseModel):
@@ -43,7 +43,14 @@ class Entry(BaseModel):
         return [name for name in dict.fromkeys(names) if name and name not in _TAKEN_MARKERS]
 
     def answers_to(self, name: str) -> bool:
-        return name == self.name or name in self.all_markers
+        """Whether `name` is the entry's own, or one of its markers."""
+        return name in (self.name, *self.markers, *self.all_markers)
+
+    def standing_in_for(self, baseline: "Entry") -> "Entry":
+        """This model in another's place: it answers to that one's names, and takes its heads."""
+        markers = [*self.markers, baseline.name, *baseline.markers]
+        taken = {"markers": markers, "heads": baseline.heads, "base": self.base or baseline.base}
+        return self.model_copy(update=taken)
 
     def steps(self) -> dict[int, "Entry"]:
         """One entry for each checkpoint, by the training step that ends its name."""

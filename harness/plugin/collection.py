@@ -1,139 +1,133 @@
 """Which claims run on which models, and in what order."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from harness.entries import Entry
-from harness.plugin import options
-from harness.plugin.marker import applies, describe, entry_of, is_claim
-from harness.plugin.suite import Suite
-from harness.reporting.ledger import Record
-from harness.reporting.result import Result
+from harness.errors import InputError, nearest, printable
+from harness.ledger.store import Ledger, other_models
+from harness.plugin.hooks import PENDING
+from harness.plugin.marker import Claim, applies, describe, entry_of, is_claim
+from harness.plugin.missing import MissingClaim, Search
+from harness.plugin.settings import RunSettings
+from harness.reporting.result import Key, Result
 
-# A claim's result before it has run.
-PENDING: pytest.StashKey[Result] = pytest.StashKey()
-
-
-class GoneClaim(pytest.Item):
-    """Stands for a ledger entry whose test no longer exists."""
-
-    def runtest(self) -> None:
-        """There is nothing to measure; judging it against the ledger does the rest."""
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.name
+# Set on the claims of an opt-in model that the run did not ask for.
+NOT_ASKED_FOR: pytest.StashKey[bool] = pytest.StashKey()
 
 
-class Collector:
-    def __init__(self, suite: Suite, collected_files: set[str]) -> None:
-        self._config, self._settings, self._ledgers = suite.config, suite.settings, suite.ledgers
-        self._collected_files = collected_files
+class Collection:
+    def __init__(
+        self, config: pytest.Config, settings: RunSettings, ledgers: Mapping[str, Ledger]
+    ) -> None:
+        self._config, self._settings, self._ledgers = config, settings, ledgers
+        self._first_to_claim: dict[tuple[str, Key], pytest.Function] = {}
+        self._selected: dict[pytest.Item, None] = {}
+        entries = [*settings.listed.values(), *settings.entries.values(), *settings.selected]
+        for marker in dict.fromkeys(marker for entry in entries for marker in entry.all_markers):
+            config.addinivalue_line("markers", f"{marker}: claims on the models of this name")
+        self._model_names = {*settings.paper.models}.union(
+            *([entry.name, *entry.markers, *entry.all_markers] for entry in entries)
+        )
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        test = metafunc.definition
-        if not test.get_closest_marker("claim"):
-            return
-        if "model_entry" not in metafunc.fixturenames:
-            if options.any_given(self._config):
-                raise pytest.Collector.CollectError(f"{test.name} is a claim, so it needs expect.")
-            return  # The marker is the project's own.
-        selected = self._settings.selected
+    def give_models(self, metafunc: pytest.Metafunc) -> None:
+        test, selected = metafunc.definition, self._settings.selected
+        for name in map(str, Claim.of(test).models):
+            if name not in self._model_names:
+                hint = nearest(name, self._model_names)
+                raise InputError(f"{test.name}: no model entry answers to {name!r}{hint}.")
         models = [
-            pytest.param(e, id=e.name, marks=[getattr(pytest.mark, m) for m in e.all_markers])
-            # Given no model, pytest would show a skip; the stand-in is deselected below.
-            for e in [e for e in selected if applies(test, e)] or selected[:1]
+            pytest.param(e, id=e.name, marks=[getattr(pytest.mark, m) for m in self._markers(e)])
+            # Given no model, pytest would show a skip. This one is deselected instead.
+            for e in [entry for entry in selected if applies(test, entry)] or selected[:1]
         ]
         metafunc.parametrize("model_entry", models, indirect=True)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[Any]) -> Any:
-        self._deselect(items, lambda claim: not applies(claim, entry_of(claim)))
-        existing = self._describe(items)
+    @contextmanager
+    def selecting(
+        self, session: pytest.Session, items: list[Any], collected: set[Path]
+    ) -> Iterator[None]:
+        """Prepare the claims for `-m`, `-k` and other plugins, and arrange what those leave."""
+        self._deselect(items, [i for i in items if is_claim(i) and not applies(i, entry_of(i))])
+        claims = list(filter(is_claim, items))
+        for order, claim in enumerate(claims):
+            result = claim.stash[PENDING] = describe(claim, order, self._settings)
+            self._first_to_claim.setdefault((result.model, result.key), claim)
+        missing = list(self._missing(Search(session, self._settings, collected)))
+        items += missing
+        self._selected = dict.fromkeys([*claims, *missing])
         if not self._settings.full:
-            self._deselect(items, lambda claim: claim.get_closest_marker("full"))
+            self._deselect(items, [claim for claim in claims if claim.get_closest_marker("full")])
 
-        yield  # -m and -k deselect here.
+        yield
 
-        claims = [item for item in items if PENDING in item.stash]
-        running = {item.stash[PENDING].model for item in claims if not self._skip_opt_in(item)}
-        if not (self._config.option.markexpr or self._config.option.keyword):
-            # A model whose last claim is gone has no test left to show that it was selected.
-            running |= {e.name for e in self._settings.selected if self._asked_for(e)}
-        names = list(self._ledgers)
-        claims.sort(key=lambda i: _running_order(i.stash[PENDING], names))
-        gone = [
-            self._gone(session, model, record)
-            for model in filter(running.__contains__, names)
-            for record in self._ledgers[model].records.values()
-            if (model, record.key.test) not in existing and self._searched(session, record)
-        ]
-        items[:] = [item for item in items if PENDING not in item.stash] + claims + gone
+        kept = set(items)
+        running = [c for c in claims if c in kept and not self._skip_unless_asked_for(c)]
+        models = {claim.stash[PENDING].model for claim in running}
+        # A claim that runs under new markers is not missing after all.
+        missed = [m for m in missing if m.claim not in kept and m.is_missed(m in kept, models)]
+        self._selected = dict.fromkeys([*filter(self._selected.__contains__, claims), *missed])
+        for item in missed:
+            item.own_markers.clear()  # They have served for selection, and must not act.
+        others = [item for item in items if PENDING not in item.stash]
+        items[:] = others + sorted(filter(kept.__contains__, claims), key=self._turn) + missed
 
-    def _deselect(self, items: list[Any], unwanted: Callable[[pytest.Function], object]) -> None:
-        dropped = dict.fromkeys(item for item in items if is_claim(item) and unwanted(item))
-        self._config.hook.pytest_deselected(items=list(dropped))
-        items[:] = [item for item in items if item not in dropped]
+    def leave_out(self, deselected: Iterable[pytest.Item]) -> None:
+        for item in deselected:
+            self._selected.pop(item, None)
 
-    def _describe(self, items: list[Any]) -> dict[tuple[str, tuple[str | None, ...]], str]:
-        """Give each claim its pending result; return the tests by model and claim."""
-        tests: dict[tuple[str, tuple[str | None, ...]], str] = {}
-        for order, item in enumerate(list(filter(is_claim, items))):
-            result = item.stash[PENDING] = describe(item, order, self._settings)
-            twin = tests.setdefault((result.model, result.key.test), item.nodeid)
-            if twin != item.nodeid:
-                # Unlike an exception, a report reaches the user from an xdist worker too.
-                problem = f"{twin} and {item.nodeid} make the same claim."
-                report = pytest.CollectReport(item.nodeid, "failed", problem, [])
-                self._config.hook.pytest_collectreport(report=report)
-                items.remove(item)
-        return tests
+    def planned(self) -> list[Result]:
+        """The claims that the run owes a result for: all that nothing has deselected."""
+        return [item.stash[PENDING] for item in self._selected]
+
+    def refuse_twin(self, item: pytest.Item) -> None:
+        result = item.stash[PENDING]
+        first = self._first_to_claim.get((result.model, result.key), item)
+        if first is not item and is_claim(item):
+            raise InputError(f"{first.nodeid} and {item.nodeid} make the same claim.")
+
+    def _missing(self, search: Search) -> Iterator[MissingClaim]:
+        settings = self._settings
+        for entry in filter(self._asked_for, settings.selected):
+            for record in self._ledgers[entry.name].records.values():
+                claim = self._first_to_claim.get((entry.name, record.key))
+                yield from search.for_record(record, entry.name, self._markers(entry), claim)
+        if settings.named or settings.baseline or self._config.option.claims_models:
+            return
+        for model in other_models(settings.ledger, known=settings.entries):
+            if (ledger := Ledger(settings.ledger, model)).listed:
+                yield from search.for_unlisted_model(ledger)
+
+    def _deselect(self, items: list[Any], unwanted: list[pytest.Function]) -> None:
+        if dropped := set(unwanted):
+            self._config.hook.pytest_deselected(items=unwanted)
+            items[:] = [item for item in items if item not in dropped]
+
+    def _markers(self, entry: Entry) -> list[str]:
+        """A model takes its baseline's markers only if it was named, or `-m` would select all."""
+        return (entry if self._settings.named else self._settings.entries[entry.name]).all_markers
 
     def _asked_for(self, entry: Entry) -> bool:
         wanted = re.sub(r"\bnot\s*(\b\w+|\(.*?\))", "", self._config.option.markexpr)
-        by_marker = any(map(entry.answers_to, re.findall(r"\w+", wanted)))
+        by_marker = not {*re.findall(r"\w+", wanted)}.isdisjoint(self._markers(entry))
         return not entry.opt_in or bool(self._settings.named) or by_marker
 
-    def _skip_opt_in(self, item: pytest.Function) -> bool:
-        entry = entry_of(item)
+    def _skip_unless_asked_for(self, claim: pytest.Function) -> bool:
+        entry = entry_of(claim)
         if skip := not self._asked_for(entry):
-            markers = entry.all_markers
+            markers = self._markers(entry)
             flag = f"-m {markers[-1]}" if markers else f"--claims-model={entry.name}"
-            item.add_marker(pytest.mark.skip(reason=f"{entry.name} is opt-in; run it with {flag}"))
+            reason = printable(f"{entry.name} is opt-in; run it with {flag}")
+            claim.add_marker(pytest.mark.skip(reason=reason))
+            claim.stash[NOT_ASKED_FOR] = True
         return skip
 
-    def _searched(self, session: pytest.Session, record: Record) -> bool:
-        """Whether this run would have found the claim, had it still been in its file."""
-        partial = getattr(self._config.option, "lf", False) or "::" in "".join(self._config.args)
-        # Other options may bring other tests with them.
-        alike = (record.depth, record.overrides) == (self._settings.depth, self._settings.overrides)
-        if partial or session.testsfailed or not alike:
-            return False
-        path = self._config.rootpath / record.file
-        if path.is_file():
-            return record.file in self._collected_files
-        folders = (self._config.invocation_params.dir / arg for arg in self._config.args)
-        return any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
-
-    def _gone(self, session: pytest.Session, model: str, record: Record) -> GoneClaim:
-        name = "-".join(filter(None, (model, *record.key)))
-        item = GoneClaim.from_parent(session, name=name, nodeid=f"{record.file}::gone[{name}]")
-        change = f"was {record}, and the claim is no longer in {record.file}"
-        item.stash[PENDING] = Result.unjudged(
-            "it is in the ledger only",
-            **record.key._asdict(),
-            model=model,
-            test=item.nodeid,
-            ledger="gone",
-            change=change,
-        )
-        return item
-
-
-def _running_order(result: Result, models: list[str]) -> tuple[bool, int]:
-    """Headline claims first, and model by model, since loading one unloads another."""
-    return result.group != "headline", models.index(result.model)
+    def _turn(self, claim: pytest.Item) -> tuple[bool, int]:
+        """The paper's first group leads, and then model by model, since each unloads the last."""
+        result, first_group = claim.stash[PENDING], next(iter(self._settings.paper.reading_order))
+        return result.group != first_group, list(self._ledgers).index(result.model)

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness.bundle import BUNDLE
-from harness.plugin.options import ALREADY_IMPORTED
 
 OWN_LEDGER = Path("claims-ledger")
+# Our modules are imported by now, so pytest cannot rewrite their assertions.
+ALREADY_IMPORTED = "-Wignore::pytest.PytestAssertRewriteWarning"
 
 
 def main() -> int:

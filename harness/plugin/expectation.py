@@ -2,37 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
+from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pytest
 
-import harness.stats
-from harness.digest import digest, digest_files
 from harness.engine.interventions import Intact
 from harness.errors import InputError
+from harness.heads import HeadsLike, parse_heads
 from harness.probes import Probes, Source
-from harness.reporting import wording
 from harness.reporting.plots import Plot
-from harness.reporting.result import RESULT, Result, Rung
+from harness.reporting.result import RESULT, Number, Result, Rung
 from harness.stats import Estimate, Finding, Verdict, beats_chance
 
 if TYPE_CHECKING:
     from harness.engine.model import Model
 
+EXPECTATION: pytest.StashKey[Expectation] = pytest.StashKey()
+
+Beside = Mapping[str, object] | Iterable[Estimate]
+
 
 class Expectation:
-    """Call it once, with the finding that decides the claim."""
+    """What the `expect` fixture gives. Call it once, with the finding that decides the claim."""
 
-    def __init__(self, pending: Result, file: Path) -> None:
-        self._pending, self._file = pending, file
+    def __init__(self, pending: Result) -> None:
+        self._pending = pending
         self._judged: Result | None = None
-        self._beside: dict[str, str] = {}
+        self._beside: dict[str, Number | str] = {}
+        self._heads: tuple[str, ...] = ()
         self._models: list[Model] = []
         self._largest: dict[tuple[Model, tuple[Source, ...]], Probes] = {}
 
@@ -40,11 +42,20 @@ class Expectation:
         self,
         finding: Finding,
         *,
-        beside: Mapping[str, object] | None = None,
+        beside: Beside = (),
         plots: Sequence[Plot] = (),
         published: float | None = None,
         ladder: Mapping[str, Finding] | None = None,
     ) -> None:
+        """Give the claim its verdict. The keywords do not affect it, but the ledger guards them.
+
+        Args:
+            finding: Such as `mean(change).above(0.05)`.
+            beside: Other values to show: named estimates, or a mapping from names to values.
+            plots: For the HTML report.
+            published: The paper's number.
+            ladder: Findings by the choice that each changes from the one before.
+        """
         if self._judged or not isinstance(finding, Finding):
             raise InputError(
                 "A claim calls expect once, with a finding such as mean(...).above(0.05); "
@@ -54,7 +65,7 @@ class Expectation:
             pytest.skip(finding.reason)
         if finding.verdict == Verdict.ERROR:
             raise InputError(finding.reason)
-        self.note(beside or {})
+        self.note(beside or ())
         rungs = tuple(Rung(*rung) for rung in (ladder or {}).items())
         turns = (b.choice for a, b in pairwise(rungs) if a.finding.verdict != b.finding.verdict)
         self._judged = replace(
@@ -66,9 +77,14 @@ class Expectation:
             turns_at=tuple(turns),
         )
 
-    def note(self, beside: Mapping[str, object]) -> None:
-        """Show values beside the verdict. They do not decide it."""
-        self._beside.update({str(name): _text(value) for name, value in beside.items()})
+    def note(self, beside: Beside) -> None:
+        """Show values beside the verdict ahead of time, as from a fixture."""
+        named = beside.items() if isinstance(beside, Mapping) else map(_by_own_name, beside)
+        self._beside.update({str(name): _shown(value) for name, value in named})
+
+    def on_heads(self, heads: HeadsLike) -> None:
+        """Say which heads the claim is about. They are shown, recorded and given to a baseline."""
+        self._heads = tuple(map(str, parse_heads(heads)))
 
     def watch(self, model: Model) -> Model:
         """Keep track of what the claim measures on this model."""
@@ -85,16 +101,18 @@ class Expectation:
         """Forget what fixtures measured: shared ones run for whichever claim comes first."""
         self._largest.clear()
 
-    def result(self) -> Result:
+    def result(self, code: Mapping[str, str]) -> Result:
+        """The claim's result, with the fingerprints of its `code` among the inputs."""
         if self._judged is None:
             raise InputError("The claim ended without calling expect.")
         sources = sorted({s for _, group in self._largest for s in group}, key=repr)
         warnings = [f"{source.name}: {text}" for source in sources for text in source.warnings]
         result = replace(
             self._judged,
+            heads=self._heads,
             beside=self._beside,
-            warnings=(*warnings, *self._at_chance()),
-            inputs=self._inputs(sources),
+            warnings=tuple(dict.fromkeys([*warnings, *self._at_chance()])),
+            inputs=self._measured_on(sources) | dict(code),
         )
         # What cannot be reported is this claim's error, not the whole run's.
         return RESULT.validate_json(RESULT.dump_json(result))
@@ -104,31 +122,31 @@ class Expectation:
         for (model, sources), probes in list(self._largest.items()):
             if len(sources) == 1 and len(self._models) == 1:
                 (intact,) = model.measure(probes, [Intact()], metrics=["logit_diff"])
-                if not beats_chance(intact.logit_diff, probes.items):
+                if not beats_chance(intact.logit_diff):
                     warnings.append(
                         f"{sources[0].name}: {self._pending.model} is not shown to beat chance "
                         f"on the {len(set(probes.items))} items measured."
                     )
         return warnings
 
-    def _inputs(self, sources: list[Source]) -> dict[str, str]:
-        inputs = {
-            "probes": " + ".join(f"{source.name}@{source.digest}" for source in sources),
-            "rules": _code_digest(Path(harness.stats.__file__).parent),
-            "claim": digest(self._file.read_text(encoding="utf-8")),
-        }
+    def _measured_on(self, sources: list[Source]) -> dict[str, str]:
+        inputs = {"probes": " + ".join(f"{source.name}@{source.digest}" for source in sources)}
         for name in self._models[0].provenance() if self._models else ():
             values = (model.provenance()[name] for model in self._models)
             inputs[name] = " + ".join(dict.fromkeys(values))
-        return inputs | {name: self._beside[name] for name in {"heads"} & set(self._beside)}
+        return inputs
 
 
-@cache
-def _code_digest(folder: Path) -> str:
-    return digest_files(folder.glob("*.py"))
+def _by_own_name(estimate: Estimate) -> tuple[str, Estimate]:
+    if not (name := getattr(estimate, "quantity", None)):
+        raise InputError('A value beside a verdict needs a name: use .named("...") or a dict.')
+    return name, estimate
 
 
-def _text(value: object) -> str:
+def _shown(value: object) -> Number | str:
     if isinstance(value, Estimate):
-        return wording.estimate(value.value, value.interval)
-    return wording.estimate(float(value)) if isinstance(value, float | np.floating) else str(value)
+        known = (value.value, value.interval) if value.is_defined else (None, None)
+        return Number(*known, value.unit, value.sampled)
+    if isinstance(value, bool) or not (isinstance(value, Real) and math.isfinite(value)):
+        return str(value)
+    return Number(int(value) if isinstance(value, Integral) else float(value))

@@ -2,72 +2,90 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.entries import Entry
-from harness.errors import InputError
-from harness.plugin.collection import PENDING
-from harness.plugin.expectation import Expectation
-from harness.plugin.settings import RunSettings
-from harness.plugin.suite import SUITE
+from harness.errors import InputError, nearest
+from harness.plugin.hooks import HOOKS
 
 if TYPE_CHECKING:
     from harness.engine.model import Model
-
-# Checkpoints this early may not have moved from their initial weights.
-LAST_UNTRAINED_STEP = 2
+    from harness.entries import Entry
+    from harness.plugin.expectation import Expectation
+    from harness.plugin.settings import RunSettings
 
 
 @pytest.fixture(scope="session")
 def claims_settings(pytestconfig: pytest.Config) -> RunSettings:
     """The run's options: `full`, and the user's own `heads` and `probes` files by family."""
-    return pytestconfig.stash[SUITE].settings
+    return pytestconfig.stash[HOOKS].suite().settings
 
 
 @pytest.fixture
-def model_entry(request: pytest.FixtureRequest) -> Entry:
+def model_entry(request: pytest.FixtureRequest) -> Entry | None:
     """The models.toml entry that this claim is running on."""
     if not hasattr(request, "param"):
-        raise InputError('Only a test marked @pytest.mark.claim("its-id") is given models.')
-    return cast(Entry, request.param)
+        return None
+    return request.config.stash[HOOKS].suite().entry_for(request.node)
 
 
 @pytest.fixture
-def expect(request: pytest.FixtureRequest, model_entry: Entry) -> Expectation:
-    """Give the claim its verdict: `expect(mean(change, probes.items).above(0.05))`.
-
-    `beside={...}` shows other values next to it, and `plots=[...]` adds plots to the HTML report.
-    """
-    return Expectation(request.node.stash[PENDING], request.path)
+def expect(request: pytest.FixtureRequest, model_entry: Entry | None) -> Expectation:
+    """Give the claim its verdict: `expect(mean(ablated.entropy - intact.entropy).below(0))`."""
+    if not model_entry:
+        return _namesake(request)  # type: ignore[no-any-return]
+    return request.config.stash[HOOKS].suite().expectation(request.node)
 
 
 @pytest.fixture
-def model(pytestconfig: pytest.Config, model_entry: Entry, expect: Expectation) -> Model:
+def model(request: pytest.FixtureRequest, model_entry: Entry | None) -> Model:
     """Each selected model in turn. Its measurements are cached across claims and runs."""
-    return expect.watch(pytestconfig.stash[SUITE].model(model_entry))
+    return _open(request, model_entry) if model_entry else _namesake(request)
 
 
 @pytest.fixture
-def base_model(pytestconfig: pytest.Config, model_entry: Entry, expect: Expectation) -> Model:
+def base_model(request: pytest.FixtureRequest, model_entry: Entry | None) -> Model:
     """The model that `model` was tuned from. The claim runs on entries that have a `base`."""
-    suite = pytestconfig.stash[SUITE]
-    return expect.watch(suite.model(suite.settings.entries[str(model_entry.base)]))
+    return _by_name(request, str(model_entry.base)) if model_entry else _namesake(request)
 
 
 @pytest.fixture
-def checkpoints(
-    pytestconfig: pytest.Config, model_entry: Entry, expect: Expectation
-) -> dict[int, Model]:
+def other_model(
+    request: pytest.FixtureRequest, model_entry: Entry | None
+) -> Callable[[str], Model]:
+    """`other_model(name)`: another entry's model, for a claim that compares two."""
+    return (lambda name: _by_name(request, name)) if model_entry else _namesake(request)
+
+
+@pytest.fixture
+def checkpoints(request: pytest.FixtureRequest, model_entry: Entry | None) -> dict[int, Model]:
     """Models by training step, loaded one at a time. The claim runs on entries with a series."""
-    suite = pytestconfig.stash[SUITE]
-    models = {step: expect.watch(suite.model(e)) for step, e in model_entry.steps().items()}
-    first_with: dict[bytes, int] = {}
-    for step, checkpoint in models.items():
-        earlier = first_with.setdefault(checkpoint.weights_digest(), step)
-        if earlier != step > LAST_UNTRAINED_STEP:
-            raise InputError(
-                f"Steps {earlier} and {step} of {model_entry.name} hold the same weights."
-            )
+    if not model_entry:
+        return _namesake(request)  # type: ignore[no-any-return]
+    models = {step: _open(request, entry) for step, entry in model_entry.steps().items()}
+    request.config.stash[HOOKS].suite().models.refuse_repeated_weights(model_entry.name, models)
     return models
+
+
+def _open(request: pytest.FixtureRequest, entry: Entry) -> Model:
+    suite = request.config.stash[HOOKS].suite()
+    return suite.expectation(request.node).watch(suite.models.open(entry))
+
+
+def _by_name(request: pytest.FixtureRequest, name: str) -> Model:
+    entries = request.config.stash[HOOKS].suite().settings.entries
+    if name not in entries:
+        raise InputError(f"No model entry is named {name!r}{nearest(name, entries)}.")
+    return _open(request, entries[name])
+
+
+def _namesake(request: pytest.FixtureRequest) -> Any:
+    """A test that is no claim gets the fixture that it would get without this plugin."""
+    try:
+        return request.getfixturevalue(str(request.fixturename))
+    except pytest.FixtureLookupError:
+        pass
+    hint = 'only a test marked @pytest.mark.claim("its-id") is given it by suppressor-claims'
+    pytest.fail(f"fixture {request.fixturename!r} not found; {hint}.", pytrace=False)

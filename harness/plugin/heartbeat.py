@@ -9,7 +9,8 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from harness.reporting.wording import printable
+from harness.errors import printable
+from harness.reporting.terminal import VERDICT_WIDTH
 
 FIRST_SECONDS, EVERY_SECONDS = 5, 10
 
@@ -35,7 +36,8 @@ class Heartbeat:
         def beat() -> None:
             pause = FIRST_SECONDS
             while not finished.wait(pause):
-                line = f"{'...':<12} {name}: {time.monotonic() - started:.0f} s{self._status}"
+                seconds = time.monotonic() - started
+                line = f"{'...':<{VERDICT_WIDTH}} {name}: {seconds:.0f} s{self._status}"
                 os.write(self._stderr, self._layout.format(printable(line)).encode())
                 pause = EVERY_SECONDS
 

@@ -1,111 +1,125 @@
 """From a claim's finding and its ledger entry to a pytest outcome."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import pytest
 
-from harness.errors import InputError
-from harness.plugin.collection import PENDING
-from harness.plugin.options import PENDING_ATTRIBUTE, REPORT_ATTRIBUTE
-from harness.plugin.suite import Suite
+from harness.errors import InputError, printable
+from harness.ledger.changes import compared, unjudged
+from harness.ledger.store import Ledger
+from harness.plugin.collection import NOT_ASKED_FOR
+from harness.plugin.expectation import EXPECTATION
+from harness.plugin.hooks import PENDING, RESULT_JSON
+from harness.plugin.inputs import CodeInputs
+from harness.plugin.models import Models
+from harness.plugin.settings import NotAskedFor, RunSettings
 from harness.reporting import wording
 from harness.reporting.result import RESULT, Result
 from harness.stats.finding import Verdict
 
-_JUDGED: pytest.StashKey[Result] = pytest.StashKey()
+_COMPARED: pytest.StashKey[Result] = pytest.StashKey()
+# In JUnit an xfail looks like a skip, so the verdict travels as a property.
+_JUNIT_PROPERTIES = (
+    *("claim", "model", "ablation", "family", "verdict", "quantity", "estimate", "unit", "n"),
+    *("reason", "ledger", "change"),
+)
 
 
 class Judge:
-    def __init__(self, suite: Suite) -> None:
-        self._suite = suite
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Any:
-        if PENDING not in item.stash:
-            return (yield)
-        if hasattr(item.config, "workerinput"):
-            _announce(item)
-        with self._suite.heartbeat.beating(item.stash[PENDING].name):
-            return (yield)
-
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Any:
-        __tracebackhide__ = True
-        if PENDING not in item.stash:
-            return (yield)
-        result = item.stash[PENDING]
-        if isinstance(item, pytest.Function):
-            expect: Any = item.funcargs["expect"]
-            expect.begin()
-            yield
-            result = self._suite.ledgers[result.model].compare(expect.result())
-        else:
-            yield
-        if (cache := self._suite.cache) and cache.trouble:
-            item.warn(pytest.PytestCacheWarning(cache.trouble))
-            cache.trouble = None
-        item.stash[_JUDGED] = result
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
-        report = yield
-        if PENDING not in item.stash:
-            return report
-        if call.when == "call" and call.excinfo is None and _JUDGED in item.stash:
-            result = item.stash[_JUDGED]
-            self._conclude(result, report)
-        elif call.excinfo is None:
-            return report
-        elif call.excinfo.errisinstance(pytest.skip.Exception):
-            result = replace(item.stash[PENDING], reason=str(call.excinfo.value))
-        else:
-            result = _as_error(item.stash[PENDING], call.excinfo, report)
-        # A JSON string is what survives the trip from an xdist worker.
-        setattr(report, REPORT_ATTRIBUTE, RESULT.dump_json(result).decode())
-        properties = _junit_properties(result)
-        kept = [pair for pair in item.user_properties if pair[0] not in properties]
-        item.user_properties = report.user_properties = [*kept, *properties.items()]
-        return report
-
-    def _conclude(self, result: Result, report: pytest.TestReport) -> None:
-        """Only the verdict and the ledger decide: an xfail marker would hide a change."""
-        recording = self._suite.settings.update
-        message = wording.printable(
-            f"{result.word} {result.name}: {result.change or wording.evidence(result)}."
+    def __init__(
+        self,
+        config: pytest.Config,
+        settings: RunSettings,
+        ledgers: Mapping[str, Ledger],
+        models: Models,
+    ) -> None:
+        self._config, self._settings, self._ledgers, self._models = (
+            config,
+            settings,
+            ledgers,
+            models,
         )
+        self._code = CodeInputs(config, settings.home)
+
+    def compare(self, item: pytest.Item) -> None:
+        """Hold the result of a claim that has run against its record."""
+        result, settings = item.stash[PENDING], self._settings
+        if isinstance(item, pytest.Function):
+            result = item.stash[EXPECTATION].result(self._code.of(item))
+            if record := self._ledgers[result.model].records.get(result.key):
+                redefined = settings.paper.redefined_since_format_1
+                result = compared(
+                    result, record, flips_only=settings.flips_only, redefined=redefined
+                )
+        if (cache := self._models.cache) and cache.trouble:
+            item.warn(pytest.PytestCacheWarning(printable(cache.trouble)))
+            cache.trouble = None
+        item.stash[_COMPARED] = result
+
+    def conclude(
+        self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
+    ) -> None:
+        """Only the verdict and the ledger decide: an xfail marker would hide a change."""
+        if call.excinfo is None and call.when != "call":
+            return
         vars(report).pop("wasxfail", None)
+        if call.excinfo is None:
+            result = item.stash[_COMPARED]
+            self._set_outcome(result, report)
+        elif report.skipped and call.excinfo.errisinstance(pytest.skip.Exception):
+            result = self._skipped(item, call.excinfo, report)
+        else:
+            result = _crashed(item.stash[PENDING], call.excinfo, report)
+        setattr(report, RESULT_JSON, RESULT.dump_json(result).decode())
+        values = {name: getattr(result, name) for name in _JUNIT_PROPERTIES}
+        kept = [pair for pair in item.user_properties if pair[0] not in values]
+        own = [(name, str(value)) for name, value in values.items() if value is not None]
+        item.user_properties = report.user_properties = [*kept, *own]
+
+    def _set_outcome(self, result: Result, report: pytest.TestReport) -> None:
+        settings, supported = self._settings, result.verdict == Verdict.SUPPORTED
+        needs_entry = result.ledger == "not recorded" and (
+            settings.supported_needs_entry or not supported
+        )
+        message = printable(f"{result.word} {result.name}: {wording.evidence(result)}.")
         report.outcome, report.longrepr = "failed", message
-        if result.change and not recording:
-            report.longrepr += " If that is right, record it with --claims-update."
-        elif result.verdict == Verdict.SUPPORTED or result.ledger == "gone":
+        if result.ledger == "not judged" or (result.changed and not settings.update):
+            report.longrepr = _differs(result)
+        elif needs_entry and not settings.update:
+            report.longrepr += " It has no ledger entry; record it with --claims-update."
+        elif supported or result.ledger == "gone":
             report.outcome, report.longrepr = "passed", None
-        elif not recording and result.ledger != "as recorded":
-            report.longrepr += " Record it with --claims-update."
-        elif not self._suite.config.getoption("runxfail", False):
+        elif not self._config.getoption("runxfail", False):
             report.outcome, report.wasxfail = "skipped", message
 
+    def _skipped(
+        self, item: pytest.Item, skip: pytest.ExceptionInfo[Any], report: pytest.TestReport
+    ) -> Result:
+        result = replace(item.stash[PENDING], reason=str(skip.value))
+        if isinstance(report.longrepr, tuple):
+            report.longrepr = (*report.longrepr[:2], printable(report.longrepr[2]))
+        is_opt_in = skip.errisinstance(NotAskedFor) or NOT_ASKED_FOR in item.stash
+        ledger = self._ledgers.get(result.model)
+        if not is_opt_in and ledger and (record := ledger.records.get(result.key)):
+            result = unjudged(result, record, f"it was skipped: {result.reason}")
+            report.outcome, report.longrepr = "failed", _differs(result)
+        return result
 
-def _announce(item: pytest.Item) -> None:
-    """Tell the controller which claim this is, in case the worker dies on it."""
-    pending: Any = {PENDING_ATTRIBUTE: RESULT.dump_json(item.stash[PENDING]).decode()}
-    report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, "setup", **pending)
-    item.ihook.pytest_runtest_logreport(report=report)
+
+def _differs(result: Result) -> str:
+    """The change itself is printed once, in the closing summary."""
+    return printable(f"CHANGED {result.name}: the summary of claims says how.")
 
 
-def _as_error(pending: Result, error: pytest.ExceptionInfo[Any], report: Any) -> Result:
-    """Anything raised is a crash and no verdict, even under an xfail marker."""
+def _crashed(pending: Result, error: pytest.ExceptionInfo[Any], report: Any) -> Result:
+    """Anything raised is a crash and no verdict."""
     report.outcome = "failed"
-    vars(report).pop("wasxfail", None)
     if error.errisinstance(InputError):
-        reason = str(error.value)
-        report.longrepr = wording.printable(reason)
+        reason = report.longrepr = str(error.value)
     else:
         reason = error.exconly().partition("\n")[0]
+        if not str(error.value).replace("\n", "").isprintable():
+            report.longrepr = "\n".join(map(printable, report.longreprtext.split("\n")))
     return replace(pending, verdict=Verdict.ERROR, reason=reason)
-
-
-def _junit_properties(result: Result) -> dict[str, str]:
-    """In JUnit an xfail looks like a skip, so the verdict travels as a property."""
-    names = ("claim", "model", "ablation", "family", "verdict", "estimate", "n", "reason", "ledger")
-    return {name: str(value) for name in names if (value := getattr(result, name)) is not None}

@@ -1,13 +1,17 @@
 """What a test's `claim` marker, docstring and parameters say about it."""
 
 import inspect
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
 import pytest
 
-from harness.entries import Entry
+from harness.entries import PYTESTS_MARKERS, Entry
+from harness.errors import InputError
+from harness.paper import OTHER
 from harness.plugin.settings import RunSettings
 from harness.reporting.result import Result
 
@@ -22,8 +26,7 @@ class Claim:
     paper_model: str | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.models, str):
-            self.models = [self.models]
+        self.models = [self.models] if isinstance(self.models, str) else list(self.models or ())
         if len(self.models) == 1:
             self.paper_model = self.paper_model or self.models[0]
 
@@ -34,7 +37,7 @@ class Claim:
             return cls(*mark.args, **mark.kwargs)
         except TypeError:
             usage = "a claim marker takes an id, then section, models and paper_model"
-            raise pytest.Collector.CollectError(f"{item.name}: {usage}.") from None
+            raise InputError(f"{item.name}: {usage}.") from None
 
 
 def is_claim(item: pytest.Item) -> bool:
@@ -56,25 +59,39 @@ def applies(test: pytest.Function, entry: Entry) -> bool:
 
 
 def describe(item: pytest.Function, order: int, settings: RunSettings) -> Result:
-    claim, entry = Claim.of(item), entry_of(item)
+    # The model's own entry, since one that stands in for a baseline is still another model.
+    claim, entry = Claim.of(item), settings.entries[entry_of(item).name]
     labels = {name: _label(item, name) for name in item.callspec.params if name != "model_entry"}
     paper_model = claim.paper_model or item.config.getini("claims_paper_model")
     first_paragraph = (inspect.getdoc(item.function) or "").partition("\n\n")[0]
-    return Result.unjudged(
+    markers = {mark.name for mark in item.iter_markers()}.difference(PYTESTS_MARKERS, ["claim"])
+    return Result.without_verdict(
         claim=str(claim.id),
         model=entry.name,
         ablation=labels.pop("ablation", None),
         family=labels.pop("family", None),
         variant=",".join(labels.values()) or None,
+        parameters=labels,
         depth=settings.depth,
         overrides=settings.overrides,
         statement=" ".join(first_paragraph.split()),
         section=None if claim.section is None else str(claim.section),
-        group=next(filter(item.get_closest_marker, ("replication", "rival", "headline")), "other"),
+        group=group_of(markers, settings),
         extension=bool(paper_model) and not entry.answers_to(paper_model),
+        markers=tuple(sorted(markers)),
+        file=relative(item.path, settings.home),
         test=item.nodeid,
         order=order,
     )
+
+
+def group_of(markers: set[str], settings: RunSettings) -> str:
+    """With several groups' markers, the last of those groups."""
+    return next((g.marker for g in reversed(settings.paper.groups) if g.marker in markers), OTHER)
+
+
+def relative(path: Path, start: Path) -> str:
+    return Path(os.path.relpath(path, start)).as_posix()
 
 
 def _label(item: pytest.Function, name: str) -> str:

@@ -1,51 +1,46 @@
 """The command-line options, ini keys and markers."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
 
-# For pytest.main: by then our modules are imported, so their assertions cannot be rewritten.
-ALREADY_IMPORTED = "-Wignore::pytest.PytestAssertRewriteWarning"
-COMMAND = "suppressor-claims"
-# Attributes of a test report, holding a result as JSON: before the claim runs, and after.
-PENDING_ATTRIBUTE, REPORT_ATTRIBUTE = "claim_pending", "claim_result"
-WORKER_PLACE = "claims_place"
+from harness.errors import InputError, printable
+from harness.paper import Paper
 
-MARKERS = (
-    "claim(id, section=None, models=None, paper_model=None): a claim, judged on each model",
-    "headline: a claim that the paper leads with; these run first",
-    "rival: a test of a rival explanation",
-    "replication: a published number, by the authors' procedure",
-    "full: a claim that runs only with --claims-full",
-)
+COMMAND = "suppressor-claims"
+PAPER: pytest.StashKey[Paper] = pytest.StashKey()
+
 _REPEATABLE = {
     "model": ("NAME", "run on this model instead: an entry's name, a hub id or a folder"),
     "probes": ("FAMILY=FILE", "your own probes for a family"),
 }
 _VALUES = {
     "heads": ("HEADS", "your own heads, such as 0:2,0:4"),
-    "paper-data": ("DIR|download", "the authors' files, which are checked against their hashes"),
     "models": ("FILE", "your own model entries"),
     "ledger": ("DIR", "your own ledger folder"),
+    "baseline": ("NAME", "compare with what is recorded for this model, on its heads"),
+    "drift": ("any|verdict", "fail on any change (the default), or only on a flipped verdict"),
     "memory": ("MB", "working memory for a batch, beside the weights (default: 1024)"),
     "json": ("FILE", "write the results as JSON"),
     "markdown": ("FILE", "write a Markdown summary"),
     "html": ("FILE", "write a self-contained HTML report"),
 }
 _SWITCHES = {
-    "full": "measure every null on every family and item",
+    "full": "run the claims marked full too, and let every claim use all of its data",
     "update": "record this run's verdicts in the ledger",
 }
 _INI = {
+    "paper": "the file that declares the paper",
     "models": "the file of model entries (default: the bundled one)",
     "ledger": "the ledger folder (default: ledger)",
     "paper_model": "the model that claims are made for; results on others are extensions",
 }
+FLAGS = tuple(f"--claims-{name}" for name in (*_REPEATABLE, *_VALUES, *_SWITCHES))
+SWITCHES = tuple(f"--claims-{name}" for name in _SWITCHES)
 
 
-def add_to(parser: pytest.Parser) -> None:
+def add_to(parser: pytest.Parser, config: pytest.Config) -> None:
+    """Add the plugin's own options, and then those that the project's paper declares."""
     group = parser.getgroup("claims", "judging a paper's claims")
     for name, (metavar, text) in _REPEATABLE.items():
         group.addoption(
@@ -62,22 +57,54 @@ def add_to(parser: pytest.Parser) -> None:
     for name, text in _INI.items():
         parser.addini(f"claims_{name}", text)
 
+    # A plugin that is handed to pytest.main gets here before any ini file is read.
+    if hasattr(config, "rootpath"):
+        config.stash[PAPER] = _declared_paper(config)
+    for name, option in paper(config).options.items():
+        text = printable(option.help).replace("%", "%%")
+        group.addoption(f"--claims-{name}", metavar=printable(option.metavar), help=text)
 
-def any_given(config: pytest.Config) -> bool:
-    options = (
-        config.getoption(f"--claims-{name}") for name in (*_REPEATABLE, *_VALUES, *_SWITCHES)
-    )
-    return any(options) or any(config.getini(f"claims_{name}") for name in _INI)
+
+def paper(config: pytest.Config) -> Paper:
+    return config.stash.get(PAPER, Paper())
 
 
-def with_paths_attached(arguments: Sequence[str], here: Path) -> list[str]:
-    """`--claims-x PATH` as `--claims-x=PATH`, for each path that exists outside `here`."""
-    flags = [f"--claims-{name}" for name in (*_REPEATABLE, *_VALUES)]
-    attached: list[str] = []
-    for word in arguments:
-        is_value = attached and attached[-1] in flags
-        if is_value and os.path.lexists(word) and not Path(word).resolve().is_relative_to(here):
-            attached[-1] += f"={word}"
-        else:
-            attached.append(word)
-    return attached
+def markers(config: pytest.Config) -> list[str]:
+    return [
+        "claim(id, section=None, models=None, paper_model=None): a claim, judged on each model",
+        "full: a claim that runs only with --claims-full",
+        *(f"{group.marker}: {printable(group.title)}" for group in paper(config).groups),
+    ]
+
+
+def any_set(config: pytest.Config) -> bool:
+    """Whether an option or an ini key shows that the project has claims."""
+    return any(map(config.getoption, FLAGS)) or any(config.getini(f"claims_{n}") for n in _INI)
+
+
+def any_typed(config: pytest.Config) -> bool:
+    """Whether the command itself asks for claims."""
+    return any(str(word).partition("=")[0] in FLAGS for word in config.invocation_params.args)
+
+
+def ini_path(config: pytest.Config, name: str) -> Path | None:
+    if configured := config.getini(f"claims_{name}"):
+        return (config.inipath.parent if config.inipath else config.rootpath) / str(configured)
+    return None
+
+
+def typed_path(config: pytest.Config, text: str) -> Path:
+    return config.invocation_params.dir / Path(text).expanduser()
+
+
+def _declared_paper(config: pytest.Config) -> Paper:
+    if not (file := ini_path(config, "paper")):
+        return Paper()
+    try:
+        declared = Paper.read(file)
+        for name in declared.options:
+            if f"--claims-{name}" in FLAGS:
+                raise InputError(f"{file}: --claims-{name} is an option already.")
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+    return declared

@@ -1,146 +1,169 @@
 """Gather results on the controller, show them, and write the ledger and the reports."""
 
-import os
-import shlex
-import sys
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
-from typing import Any
 
 import pytest
 
-from harness.errors import InputError
-from harness.plugin.collection import PENDING
-from harness.plugin.options import COMMAND, PENDING_ATTRIBUTE, REPORT_ATTRIBUTE
-from harness.plugin.settings import typed_path
-from harness.plugin.suite import Suite
+from harness.errors import InputError, printable
+from harness.ledger.store import Ledger
+from harness.plugin import options, problems
+from harness.plugin.hooks import RESULT_JSON, WORKER_SUMMARY
+from harness.plugin.rerun import rerun_command
+from harness.plugin.settings import RunSettings
 from harness.reporting import summary, terminal
 from harness.reporting.files import write_whole
-from harness.reporting.result import JUDGED, RESULT, Result
-from harness.reporting.wording import printable
+from harness.reporting.result import JUDGED, RESULT, Result, Run
 from harness.stats.finding import Verdict
 
 _COLOURS = {"SUPPORTED": "green", "CHANGED": "red", "ERROR": "red"}
-_INPUT_OPTIONS = ("models", "ledger", "heads", "probes", "paper-data")
+_DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
 class Recorder:
-    def __init__(self, suite: Suite) -> None:
-        self._suite, self._config = suite, suite.config
+    def __init__(self, config: pytest.Config, settings: RunSettings) -> None:
+        self._config, self._settings = config, settings
+        self._is_worker = hasattr(config, "workerinput")
+        self._planned: dict[str, Result] = {}
         self._results: dict[str, Result] = {}
-        self._pending: dict[str, str] = {}
-        self._closing: list[str] = []
+        self._failed: set[str] = set()
+        self._problems: list[str] = []
+        self._written: list[str] = []
+        self._run: Run | None = None
 
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        reporter = self._config.pluginmanager.getplugin("terminalreporter")
-        if reporter and any(PENDING in item.stash for item in session.items):
+    def expect_results(self, planned: Sequence[Result]) -> None:
+        self._planned |= {result.test: result for result in planned}
+        if planned and (reporter := self._reporter()):
             reporter.showfspath = False  # File names would break up the verdicts' lines.
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if hasattr(report, PENDING_ATTRIBUTE):
-            self._pending[report.nodeid] = getattr(report, PENDING_ATTRIBUTE)
-        if not hasattr(report, REPORT_ATTRIBUTE):
+    def hear_from_worker(self, message: str) -> None:
+        planned, asked = json.loads(message)
+        self.expect_results([RESULT.validate_json(result) for result in planned])
+        self._settings.asked.update(asked)
+
+    def word(self, report: pytest.TestReport) -> str:
+        return RESULT.validate_json(getattr(report, RESULT_JSON)).word
+
+    def add(self, report: pytest.TestReport) -> None:
+        if self._is_worker:
             return
-        result = RESULT.validate_json(getattr(report, REPORT_ATTRIBUTE))
-        self._results[report.nodeid] = replace(result, command=self._rerun_command(result))
-        if reporter := self._config.pluginmanager.getplugin("terminalreporter"):
-            _show(result, reporter)
+        result = self._results[report.nodeid] = RESULT.validate_json(getattr(report, RESULT_JSON))
+        if report.failed:
+            self._failed.add(report.nodeid)
+        reporter = self._reporter()
+        if reporter and (result.verdict != Verdict.NOT_RUN or result.change):
+            first, *details = terminal.verdict_lines(result)
+            reporter.ensure_newline()
+            if self._config.get_terminal_writer().width_of_current_line:
+                reporter.line("")
+            reporter.line(first, **{_COLOURS.get(result.word, "yellow"): True})
+            for line in details:
+                reporter.line(line)
+            reporter.flush()
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        if crashitem in self._pending:
-            pending = RESULT.validate_json(self._pending[crashitem])
-            result = replace(pending, verdict=Verdict.ERROR, reason="its xdist worker died")
-            setattr(report, REPORT_ATTRIBUTE, RESULT.dump_json(result).decode())
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
-        category, letter, word = yield
-        if hasattr(report, REPORT_ATTRIBUTE):
-            # The verdict's own line stands in for the dot.
-            letter, word = "", RESULT.validate_json(getattr(report, REPORT_ATTRIBUTE)).word
-        return category, letter, word
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._config.option.collectonly:
+    def finish(self, session: pytest.Session, failures: Sequence[problems.Failure]) -> None:
+        if self._is_worker:
+            planned = [RESULT.dump_json(result).decode() for result in self._planned.values()]
+            message = json.dumps([planned, sorted(self._settings.asked)])
+            self._config.workeroutput[WORKER_SUMMARY] = message  # type: ignore[attr-defined]
             return
-        results = summary.in_reading_order(self._results.values())
-        if results and (session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED):
-            self._closing.append("The run was cut short, so claims may be missing above.")
-        if self._suite.settings.update:
-            for model, own in summary.grouped(results, lambda result: result.model).items():
-                ledger = self._suite.ledgers[model]
-                if ledger.records or any(result.verdict in JUDGED for result in own):
-                    with self._writing(session, f"Now recorded in {ledger.path}"):
-                        ledger.update(own)
+        if any(self._config.getoption(name, False) for name in _DRY_RUNS):
+            return
+        if not (self._planned or self._results or options.any_typed(self._config)):
+            # Such as the project's other tests. A report that its settings ask for is still due.
+            self._write_reports(session, Run([], self._settings.paper, self._why(failures)))
+            return
+        inputs_were_read = self._find_problems(session, failures)
+        results = [
+            replace(result, command=rerun_command(result, self._config, self._settings))
+            for result in self._results.values()
+        ]
+        if self._settings.update and inputs_were_read:
+            self._record(session, results)
+        self._run = Run(results, self._settings.paper, tuple(self._problems))
+        self._write_reports(session, self._run)
+
+    def summarise(self, reporter: pytest.TerminalReporter) -> None:
+        if self._run and self._run.results:
+            reporter.section("claims")
+            for line in terminal.closing_lines(self._run):
+                reporter.line(line)
+            reporter.line(summary.counts(self._run), bold=True)
+            if not self._settings.update and any(map(_can_be_recorded, self._run.results)):
+                reporter.line("Run again with --claims-update to record these verdicts.")
+        for line in self._written:
+            reporter.line(printable(line))
+        for problem in self._problems:
+            reporter.line(printable(f"The run failed. {problem}"), red=True)
+
+    def _why(self, failures: Sequence[problems.Failure]) -> tuple[str, ...]:
+        return tuple(problems.of_others([f for f in failures if f.nodeid not in self._results]))
+
+    def _find_problems(self, session: pytest.Session, failures: Sequence[problems.Failure]) -> bool:
+        """Account for every planned claim, fail the run if need be, and say if it may record."""
+        # Only xdist reports a claim's failure without its result.
+        for test in {failure.nodeid for failure in failures} & self._planned.keys():
+            died = replace(self._planned[test], verdict=Verdict.ERROR, reason="its worker died")
+            self._results[test] = died
+            self._failed.add(test)
+        never_ran = [result for test, result in self._planned.items() if test not in self._results]
+        for result in never_ran:
+            self._results[result.test] = replace(result, reason="the run ended without it")
+
+        stopped = session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED
+        results = list(self._results.values())
+        self._problems += [
+            *problems.of_claims([r for r in results if r.test in self._failed]),
+            *self._why(failures),
+            *[problems.cut_short(never_ran)] * bool(never_ran or stopped),
+            *problems.nothing_judged(results),
+        ]
+        if self._problems and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+        # A single test, as in a rerun command, need not read all that the whole run was given.
+        is_single = any("::" in argument for argument in self._config.args)
+        is_whole = not (never_ran or stopped) and any(r.verdict in JUDGED for r in results)
+        if unread := self._settings.unread() if is_whole and not is_single else []:
+            self._problems += unread
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        return not unread
+
+    def _record(self, session: pytest.Session, results: Sequence[Result]) -> None:
+        for model, own in summary.grouped(results, lambda result: result.model).items():
+            if any(result.verdict in JUDGED or result.ledger == "gone" for result in own):
+                with self._writing(session):
+                    ledger = Ledger(self._settings.ledger, model)
+                    ledger.update(own, listed=model in self._settings.listed)
+                    self._written.append(f"Now recorded in {ledger.path}")
+
+    def _write_reports(self, session: pytest.Session, run: Run) -> None:
         for name in ("json", "markdown", "html"):
             if typed := self._config.getoption(f"claims_{name}"):
                 # Imported only when asked for: the HTML report brings a plotting library.
                 module = import_module(f"harness.reporting.{name}_report")
-                path = typed_path(self._config, typed)
-                with self._writing(session, f"Wrote {path}"):
-                    write_whole(path, getattr(module, f"render_{name}")(results))
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Any:
-        yield  # pytest's own summary comes first, so that the run ends with the verdicts.
-        if results := summary.in_reading_order(self._results.values()):
-            terminalreporter.section("claims")
-            for line in terminal.closing_lines(results):
-                terminalreporter.line(line)
-            terminalreporter.line(summary.counts(results), bold=True)
-            differing = any(
-                r.change or (r.verdict in JUDGED and r.ledger == "not recorded") for r in results
-            )
-            if differing and not self._suite.settings.update:
-                terminalreporter.line("Run again with --claims-update to record these verdicts.")
-        for line in self._closing:
-            terminalreporter.line(printable(line))
+                path = options.typed_path(self._config, typed)
+                with self._writing(session):
+                    write_whole(path, getattr(module, f"render_{name}")(run))
+                    self._written.append(f"Wrote {path}")
 
     @contextmanager
-    def _writing(self, session: pytest.Session, done: str) -> Iterator[None]:
+    def _writing(self, session: pytest.Session) -> Iterator[None]:
         """One file that cannot be written fails the run, but does not cost the others."""
         try:
             yield
-            self._closing.append(done)
         except (InputError, OSError) as error:
-            self._closing.append(f"ERROR: {error}")
+            self._problems.append(str(error))
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
-    def _rerun_command(self, result: Result) -> str:
-        settings = self._suite.settings
-        if Path(sys.argv[0]).stem == COMMAND:
-            words = [COMMAND, result.test]
-        else:
-            file, _, test = result.test.partition("::")
-            file = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
-            words = ["pytest", f"{file}::{test}"]
-        if result.ledger == "gone":
-            words.pop()  # No test stands behind it; only a search of the whole suite finds it.
-        words.append(f"--claims-model={settings.named.get(result.model, result.model)}")
-        words += ["--claims-full"] * settings.full
-        for name in _INPUT_OPTIONS:
-            given = self._config.getoption(f"--claims-{name}") or []
-            words += [
-                f"--claims-{name}={v}" for v in ([given] if isinstance(given, str) else given)
-            ]
-        return shlex.join(words)
+    def _reporter(self) -> pytest.TerminalReporter | None:
+        reporter = self._config.pluginmanager.getplugin("terminalreporter")
+        return reporter if isinstance(reporter, pytest.TerminalReporter) else None
 
 
-def _show(result: Result, reporter: Any) -> None:
-    if reporter.verbosity <= 0:
-        reporter._show_progress_info = False  # It would stand alone on a line.
-    if result.verdict == Verdict.NOT_RUN and not result.change:
-        return
-    first, *details = terminal.verdict_lines(result)
-    reporter.ensure_newline()
-    if reporter._tw.width_of_current_line:
-        reporter.line("")
-    reporter.line(first, **{_COLOURS.get(result.word, "yellow"): True})
-    for line in details:
-        reporter.line(line)
-    reporter.flush()
+def _can_be_recorded(result: Result) -> bool:
+    """Whether an update would change its entry."""
+    return result.ledger == "gone" or (result.verdict in JUDGED and result.ledger != "as recorded")

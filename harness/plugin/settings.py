@@ -1,90 +1,189 @@
 """A run's options, checked and resolved."""
 
-from dataclasses import dataclass
+import os
+from collections import UserDict
 from pathlib import Path
 
 import pytest
 
 from harness.bundle import BUNDLE, INSTALLED
 from harness.entries import Entry, find_entry, path_name, read_entries
-from harness.errors import InputError
+from harness.errors import InputError, nearest
 from harness.heads import Head, parse_heads
+from harness.ledger.folders import DEFAULT_NAME, holds_ledger, ledger_above, ledger_below
+from harness.plugin import options
+from harness.plugin.root import absolute, tests_folder
+from harness.probes import load_probes
+
+DRIFTS = ("any", "verdict")
 
 
-@dataclass(frozen=True)
+class NotAskedFor(pytest.skip.Exception):  # type: ignore[name-defined,misc]
+    """Skips an opt-in claim. Unlike any other skip, it lets a recorded claim go unjudged."""
+
+
 class RunSettings:
-    entries: dict[str, Entry]
-    """Every known model, by name."""
-    selected: list[Entry]
-    """The models that claims are collected for."""
-    named: dict[str, str]
-    """What --claims-model called each of them, if it chose them."""
-    ledger: Path
-    heads: tuple[Head, ...] | None
-    probes: dict[str, Path]
-    full: bool
-    update: bool
-    memory_mb: float
-    overrides: str | None
-    """The user's heads and probes, as they enter a ledger key."""
+    """What the `claims_settings` fixture gives.
 
-    @classmethod
-    def of(cls, config: pytest.Config) -> "RunSettings":
-        option, home = config.option, _home(config)
-        entries = read_entries(_path(config, "models", BUNDLE / "fixtures/models.toml"))
-        named = {text: find_entry(text, entries, home) for text in option.claims_model}
-        chosen = {entry.name: entry for entry in named.values()}
-        heads = None if option.claims_heads is None else parse_heads(option.claims_heads)
-        probes = _probe_files(config)
-        overrides = [f"heads={','.join(map(str, heads))}"] if heads else []
-        overrides += [f"{family}={path_name(probes[family], home)}" for family in sorted(probes)]
-        ledger = _path(config, "ledger", config.rootpath / "ledger")
-        if option.claims_update and INSTALLED and ledger.is_relative_to(BUNDLE):
-            raise InputError("The installed ledger stays as it is; name one with --claims-ledger.")
-        return cls(
-            entries=entries | chosen,
-            selected=list((chosen or entries).values()),
-            named={entry.name: text for text, entry in named.items()},
-            ledger=ledger,
-            heads=heads,
-            probes=probes,
-            full=option.claims_full,
-            update=option.claims_update,
-            memory_mb=_megabytes(option.claims_memory or "1024"),
-            overrides=" ".join(overrides) or None,
-        )
+    Attributes:
+        full: Whether --claims-full was given.
+        probes: The user's own files, by family.
+        entries: Every known model, by name.
+        baseline: The model that --claims-baseline names.
+        named: What --claims-model called each model, if it chose them.
+        listed: The project's own entries, even where --claims-models names others.
+        home: The folder that the ledger's file names start from.
+        overrides: The user's heads and probes, as they enter a ledger key.
+        asked: The inputs that claims have read so far, as flags.
+    """
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, option = config, config.option
+        self.paper = options.paper(config)
+        self.full: bool = option.claims_full
+        self.update: bool = option.claims_update
+        self.flips_only = _drift(option.claims_drift or DRIFTS[0]) == "verdict"
+        self.memory_mb = _megabytes(option.claims_memory or "1024")
+        self.asked: set[str] = set()
+
+        root = self._find_ledger()
+        here = config.invocation_params.dir
+        # The user's folders and files are named from their project, or else from where they stand.
+        origin = root if here.is_relative_to(root) or root.is_relative_to(here) else here
+        self._choose_models(origin)
+
+        self._heads = None if option.claims_heads is None else parse_heads(option.claims_heads)
+        files = self._probe_files()
+        self.probes = _ProbeFiles(files, self.asked)
+        overrides = [f"heads={','.join(map(str, self._heads))}"] if self._heads else []
+        overrides += [f"{family}={path_name(files[family], origin)}" for family in sorted(files)]
+        self.overrides = " ".join(overrides) or None
+        self._given = ["--claims-heads"] * bool(self._heads) + [*map(_probes_flag, files)]
+
+    @property
+    def heads(self) -> tuple[Head, ...] | None:
+        """The heads that --claims-heads names."""
+        self.asked.add("--claims-heads")
+        return self._heads
+
+    def require(self, name: str) -> str:
+        """The value of the paper's data option `--claims-NAME`. Without it the claim is not run."""
+        if name not in self.paper.options:
+            raise InputError(
+                f"The paper has no option {name!r}{nearest(name, self.paper.options)}."
+            )
+        if not (value := self._config.getoption(f"--claims-{name}")):
+            option = self.paper.options[name]
+            raise NotAskedFor(f"it needs --claims-{name}={option.metavar}: {option.help}")
+        return str(value)
 
     @property
     def depth(self) -> str:
         return "full" if self.full else "default"
 
+    @property
+    def supported_needs_entry(self) -> bool:
+        """Once a project keeps a ledger, only a run that explores may pass without one."""
+        keeps_ledger = self._names_ledger or holds_ledger(self.ledger) or os.environ.get("CI")
+        return bool(keeps_ledger) and not (self.named or self.overrides)
 
-def typed_path(config: pytest.Config, text: str) -> Path:
-    return config.invocation_params.dir / Path(text).expanduser()
+    def unread(self) -> list[str]:
+        """A sentence for each of the user's inputs that no claim has read."""
+        return [
+            f"No claim of this run reads {flag}{nearest(flag, _same_option(flag, self.asked))}."
+            for flag in self._given
+            if flag not in self.asked
+        ]
+
+    def _find_ledger(self) -> Path:
+        """Set the ledger and `home`, and return the project's root."""
+        config, root, typed = self._config, self._config.rootpath, self._config.option.claims_ledger
+        if not config.inipath:
+            # pytest's root then moves with the folder that the run starts in.
+            start = tests_folder(config, config.args)
+            found = ledger_above(start) or (None if typed else ledger_below(start))
+            here = config.invocation_params.dir
+            root = found.parent if found else here if start.is_relative_to(here) else start
+        named = options.typed_path(config, typed) if typed else options.ini_path(config, "ledger")
+        self._names_ledger = bool(named)
+        self.ledger = absolute(config, named or root / DEFAULT_NAME)
+        self.home = root if config.inipath else Path(os.path.commonpath([root, self.ledger]))
+        if self.update and INSTALLED and self.ledger.is_relative_to(BUNDLE):
+            raise InputError("The installed ledger stays as it is; name one with --claims-ledger.")
+        if named and not (self.update or self.ledger.is_dir()):
+            folders = (f.name for f in self.ledger.parent.glob("*") if holds_ledger(f))
+            raise InputError(
+                f"There is no ledger folder {self.ledger}{nearest(self.ledger.name, folders)}; "
+                "--claims-update would start a new one."
+            )
+        return root
+
+    def _choose_models(self, origin: Path) -> None:
+        config, option = self._config, self._config.option
+        own_file = options.ini_path(config, "models") or BUNDLE / "fixtures/models.toml"
+        entries = self.listed = read_entries(own_file)
+        if option.claims_models:
+            entries = read_entries(options.typed_path(config, option.claims_models))
+        named = {text: find_entry(text, entries, origin) for text in option.claims_model}
+        chosen = {entry.name: entry for entry in named.values()}
+        self.entries = entries | chosen
+        self.named = {entry.name: text for text, entry in named.items()}
+        self.selected = list((chosen or entries).values())
+        self.baseline: Entry | None = None
+        if option.claims_baseline is not None:
+            self.baseline = find_entry(option.claims_baseline, self.listed | entries, origin)
+            self.selected = [entry.standing_in_for(self.baseline) for entry in self.selected]
+
+    def _probe_files(self) -> dict[str, Path]:
+        files, families = {}, self.paper.probe_families
+        for text in self._config.option.claims_probes:
+            family, _, file = text.partition("=")
+            if not (family and file) or family in files:
+                raise InputError(f"--claims-probes takes FAMILY=FILE once a family, not {text!r}.")
+            files[family] = options.typed_path(self._config, file)
+            if families and family not in families:
+                raise InputError(f"{family!r} is not a probe family{nearest(family, families)}.")
+            if families:
+                load_probes(files[family])  # A bad file is refused before anything is measured.
+        return files
 
 
-def _home(config: pytest.Config) -> Path:
-    """What the user's files are named relative to: their project, or else where they stand."""
-    here = config.invocation_params.dir
-    return config.rootpath if here.is_relative_to(config.rootpath) else here
+class _ProbeFiles(UserDict[str, Path]):
+    """Files by family. It notes the families that claims look for, to catch a misspelt one."""
+
+    def __init__(self, files: dict[str, Path], asked: set[str] | None = None) -> None:
+        self._files, self._asked = files, set() if asked is None else asked
+
+    @property
+    def data(self) -> dict[str, Path]:  # type: ignore[override]
+        """All of them, as for a loop."""
+        self._asked.update(map(_probes_flag, self._files))
+        return self._files
+
+    def __contains__(self, family: object) -> bool:
+        self._asked.add(_probes_flag(family))
+        return family in self._files
+
+    def __getitem__(self, family: str) -> Path:
+        self._asked.add(_probes_flag(family))
+        return self._files[family]
+
+    def __len__(self) -> int:
+        return len(self._files)
 
 
-def _path(config: pytest.Config, name: str, default: Path) -> Path:
-    if typed := config.getoption(f"claims_{name}"):
-        return typed_path(config, typed)
-    if configured := config.getini(f"claims_{name}"):
-        return (config.inipath.parent if config.inipath else config.rootpath) / str(configured)
-    return default
+def _probes_flag(family: object) -> str:
+    return f"--claims-probes {family}"
 
 
-def _probe_files(config: pytest.Config) -> dict[str, Path]:
-    files = {}
-    for text in config.option.claims_probes:
-        family, _, file = text.partition("=")
-        if not (family and file) or family in files:
-            raise InputError(f"--claims-probes takes FAMILY=FILE once for a family, not {text!r}.")
-        files[family] = typed_path(config, file)
-    return files
+def _same_option(flag: str, others: set[str]) -> list[str]:
+    return [other for other in others if other.split()[0] == flag.split()[0]]
+
+
+def _drift(text: str) -> str:
+    if text not in DRIFTS:
+        raise InputError(f"--claims-drift takes {' or '.join(DRIFTS)}, not {text!r}.")
+    return text
 
 
 def _megabytes(text: str) -> float:

@@ -1,74 +1,60 @@
-"""What the tests of one run share: settings, ledgers and open models."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""What the claims of one run share."""
 
 import pytest
 
-from harness.engine.cache import Cache
 from harness.entries import Entry
-from harness.errors import InputError
+from harness.errors import InputError, nearest
+from harness.ledger.store import Ledger, other_models
+from harness.plugin.collection import Collection
+from harness.plugin.expectation import EXPECTATION, Expectation
 from harness.plugin.heartbeat import Heartbeat
-from harness.plugin.options import WORKER_PLACE
+from harness.plugin.hooks import PENDING
+from harness.plugin.judging import Judge
+from harness.plugin.marker import entry_of
+from harness.plugin.models import Models
+from harness.plugin.recording import Recorder
 from harness.plugin.settings import RunSettings
-from harness.reporting.ledger import Ledger
-
-if TYPE_CHECKING:
-    from harness.engine.model import Model
-
-SUITE: pytest.StashKey[Suite] = pytest.StashKey()
 
 
 class Suite:
-    def __init__(self, config: pytest.Config, settings: RunSettings) -> None:
-        self.config, self.settings = config, settings
-        self.ledgers = {e.name: Ledger(settings.ledger, e.name) for e in settings.selected}
+    def __init__(self, config: pytest.Config) -> None:
+        self.settings = settings = RunSettings(config)
+        baseline = settings.baseline and _baseline_ledger(settings, settings.baseline)
+        # By model, the ledger that its results are compared with.
+        self._ledgers = {
+            e.name: baseline or Ledger(settings.ledger, e.name) for e in settings.selected
+        }
+
         self.heartbeat = Heartbeat(config)
-        self.cache: Cache | None = None
-        self._models: dict[str, Model | InputError] = {}
+        self.models = Models(config, settings.memory_mb, self.heartbeat)
+        config.add_cleanup(self.heartbeat.close)
+        config.add_cleanup(self.models.close)
+        self.collection = Collection(config, settings, self._ledgers)
+        self.judge = Judge(config, settings, self._ledgers, self.models)
+        self.recorder = Recorder(config, settings)
 
-    def model(self, entry: Entry) -> Model:
-        """The same model for every test. One that cannot be opened is tried once."""
-        if entry.name not in self._models:
-            try:
-                self._models[entry.name] = self._open(entry)
-            except InputError as error:
-                self._models[entry.name] = error
-        if isinstance(model := self._models[entry.name], InputError):
-            raise InputError(*model.args) from model.__cause__
-        return model
+    def expectation(self, item: pytest.Item) -> Expectation:
+        return item.stash.setdefault(EXPECTATION, Expectation(item.stash[PENDING]))
 
-    def close(self) -> None:
-        self.heartbeat.close()
-        self._unload_all()
-        if self.cache:
-            self.cache.close()
+    def entry_for(self, item: pytest.Function) -> Entry:
+        """The claim's entry. Under a baseline it names the heads that the claim had there."""
+        entry, baseline = entry_of(item), self.settings.baseline
+        record = self._ledgers[entry.name].records.get(item.stash[PENDING].key)
+        if not (baseline and record):
+            return entry
+        if record.heads:
+            return entry.model_copy(update={"heads": list(record.heads)})
+        if "heads" in record.inputs and not (entry.heads or self.settings.overrides):
+            raise InputError(
+                f"The ledger of {baseline.name} is from format 1, which does not say which heads "
+                "were selected; record that model again with --claims-update."
+            )
+        return entry
 
-    def _open(self, entry: Entry) -> Model:
-        from harness.engine.model import load_model
-        from harness.engine.settings import share_machine
 
-        place = getattr(self.config, "workerinput", {}).get(WORKER_PLACE)
-        own_device = share_machine(*place) if place else None
-        if self.cache is None and hasattr(self.config, "cache"):
-            self.cache = Cache(lambda: self.config.cache.mkdir("claims"))
-        model = load_model(
-            entry.id,
-            revision=entry.revision,
-            dtype=entry.dtype,
-            device=entry.device or own_device,
-            device_map=entry.device_map,
-            bos=entry.bos,
-            memory_mb=self.settings.memory_mb,
-            cache=self.cache,
-        )
-        model.runner.progress = self.heartbeat.advance
-        model.before_loading = self._unload_all
-        return model
-
-    def _unload_all(self) -> None:
-        """Only one model's weights are in memory at a time."""
-        for model in self._models.values():
-            if not isinstance(model, InputError):
-                model.unload()
+def _baseline_ledger(settings: RunSettings, baseline: Entry) -> Ledger:
+    ledger = Ledger(settings.ledger, baseline.name)
+    if not ledger.records:
+        hint = nearest(baseline.name, other_models(settings.ledger, known=()))
+        raise InputError(f"Nothing is recorded for {baseline.name!r} in {settings.ledger}{hint}.")
+    return ledger

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from harness.errors import printable
 from harness.reporting.plots import Curves, HeatMap, Null, Plot, Reliability
-from harness.reporting.wording import printable
 
 INK, FAINT = "#39424e", "#c3cad3"
 COLOURS = ("#1f5fa8", "#c2570c", "#12805c", "#8a4fa3", "#39424e")

@@ -1,20 +1,20 @@
 """A run as one HTML page, which runs no script and loads nothing."""
 
 from base64 import b64encode
-from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from harness.errors import printable
 from harness.reporting import summary, wording
-from harness.reporting.gauge import Scale
 from harness.reporting.json_report import provenance
 from harness.reporting.outline import anchor, outline
 from harness.reporting.plots import Plot
-from harness.reporting.result import Result, verdict_word
+from harness.reporting.result import Run, verdict_word
+from harness.reporting.scale import Scale
 
 
-def render_html(results: Sequence[Result]) -> str:
+def render_html(run: Run) -> str:
     environment = Environment(
         loader=PackageLoader("harness.reporting"),
         autoescape=True,
@@ -30,15 +30,16 @@ def render_html(results: Sequence[Result]) -> str:
         anchor=anchor,
         image=_image,
         Scale=Scale,
+        paper=run.paper,
     )
     return environment.get_template("page.html").render(
-        results=results, groups=outline(results), provenance=provenance(results)
+        run=run, sections=outline(run), provenance=provenance(run.results)
     )
 
 
 def _visible(value: object) -> object:
     """Spell out line breaks and control characters, which a browser would hide or obey."""
-    return value if isinstance(value, Markup) else wording.printable(str(value))
+    return value if isinstance(value, Markup) else printable(str(value))
 
 
 def _image(plot: Plot) -> dict[str, str]:

@@ -1,22 +1,43 @@
-"""A run as JSON."""
+"""A run as JSON, and back."""
 
 import json
+import os
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from harness.reporting.result import RESULT, Result
+from pydantic import TypeAdapter
 
-FORMAT = 1
+from harness.errors import InputError
+from harness.reporting.result import Result, Run
+
+FORMAT = 2
+_RUN = TypeAdapter(Run)
 
 
-def render_json(results: Sequence[Result]) -> str:
+def render_json(run: Run) -> str:
+    fields = _RUN.dump_python(run, mode="json")
     report = {
         "format": FORMAT,
-        "provenance": provenance(results),
-        "results": [RESULT.dump_python(result, mode="json") for result in results],
+        "problems": fields["problems"],
+        "paper": fields["paper"],
+        "provenance": provenance(run.results),
+        "results": fields["results"],
     }
     return json.dumps(report, indent=1) + "\n"
+
+
+def read_results(path: str | os.PathLike[str]) -> Run:
+    """The run in a JSON report of any format. Fields that format 1 lacks get their defaults."""
+    try:
+        report = json.loads(Path(path).read_bytes())
+        if report["format"] not in (1, FORMAT):
+            raise ValueError(f"format {report['format']!r} needs a newer suppressor-claims")
+        return _RUN.validate_python(report)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Cannot read the results in {path}: {cause}.") from error
 
 
 def provenance(results: Sequence[Result]) -> dict[str, Any]:

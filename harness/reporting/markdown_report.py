@@ -5,19 +5,19 @@ addresses and dollar signs alone.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
+from harness.errors import printable
 from harness.reporting import summary, terminal
-from harness.reporting.result import GROUPS, JUDGED, Result
-from harness.reporting.wording import printable
+from harness.reporting.result import JUDGED, Run
 
 # GitHub drops a summary of more than 1 MiB altogether.
 MAX_BYTES = 1_000_000
 LEFT_OUT = "Some parts did not fit here. The HTML and JSON reports hold everything."
 
 
-def render_markdown(results: Sequence[Result]) -> str:
-    blocks, kept, room = list(_blocks(results)), [], MAX_BYTES
+def render_markdown(run: Run) -> str:
+    blocks, kept, room = list(_blocks(run)), [], MAX_BYTES
     for block in blocks:
         if (size := len(f"{block}\n\n".encode())) <= room:
             kept.append(block)
@@ -25,20 +25,22 @@ def render_markdown(results: Sequence[Result]) -> str:
     return "\n\n".join(kept + [LEFT_OUT] * (len(kept) < len(blocks))) + "\n"
 
 
-def _blocks(results: Sequence[Result]) -> Iterator[str]:
+def _blocks(run: Run) -> Iterator[str]:
     """The most important first, since the last are the first to be left out."""
-    yield f"## Claims\n\n{summary.counts(results)}"
-    notes = summary.notes(results)
-    for title in [title for title in notes if title.startswith(("CHANGED", "Errors"))]:
-        yield f"### {title}\n\n{_code_block(notes.pop(title))}"
-    yield from map(_table, summary.tables(results))
+    yield f"## Claims{f' of {_code(run.paper.title)}' if run.paper.title else ''}"
+    if run.problems:
+        yield f"**The run failed.**\n\n{_code_block(run.problems)}"
+    yield summary.counts(run)
+    notes = summary.notes(run.results)
+    urgent = summary.change_lines(run.results) | {summary.ERRORS: notes.pop(summary.ERRORS, [])}
+    yield from (f"### {title}\n\n{_code_block(lines)}" for title, lines in urgent.items() if lines)
+    yield from map(_table, summary.tables(run))
     for title, lines in notes.items():
         yield _folded(title, lines)
-    for group in GROUPS:
-        judged = [r for r in results if r.group == group and r.verdict in JUDGED]
-        if judged:
-            lines = [line for result in judged for line in terminal.verdict_lines(result)]
-            yield _folded(f"Evidence: {group} ({len(judged)})", lines)
+    judged = (result for result in run.results if result.verdict in JUDGED)
+    for group, results in summary.grouped(judged, lambda result: result.group).items():
+        lines = [line for result in results for line in terminal.verdict_lines(result)]
+        yield _folded(f"Evidence: {group} ({len(results)})", lines)
 
 
 def _table(table: summary.Table) -> str:
@@ -49,9 +51,12 @@ def _table(table: summary.Table) -> str:
 def _cell(text: str) -> str:
     if re.fullmatch(r"[A-Za-z0-9 ()/!-]*( \*)?", text):
         return text
-    text = printable(text).replace("|", r"\|")
+    return _code(text).replace("|", r"\|")
+
+
+def _code(text: str) -> str:
     ticks = _ticks(text, 1)
-    return f"{ticks} {text} {ticks}"
+    return f"{ticks} {printable(text)} {ticks}"
 
 
 def _folded(title: str, lines: Iterable[str]) -> str:

@@ -3,20 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from harness.digest import digest
+from harness.digest import fingerprint
+from harness.paper import OTHER
 from harness.reporting import summary
-from harness.reporting.gauge import Scale
-from harness.reporting.result import Result
+from harness.reporting.result import Result, Run
 from harness.stats.finding import Verdict
-
-TITLES = {
-    "headline": "Headline claims",
-    "rival": "Rival explanations",
-    "other": "Other claims",
-    "replication": "Published numbers",
-}
 
 
 @dataclass(frozen=True)
@@ -24,10 +16,7 @@ class Panel:
     """One claim on one model."""
 
     results: Sequence[Result]
-
-    @cached_property
-    def cells(self) -> dict[str, summary.Cell]:
-        return summary.cells(self.results)
+    cells: dict[str, summary.Cell]
 
     @property
     def ran(self) -> bool:
@@ -37,10 +26,6 @@ class Panel:
     def extension(self) -> bool:
         return self.results[0].extension
 
-    def scale(self, result: Result) -> Scale:
-        """Results under the same rule share a scale, so that the eye can compare them."""
-        return Scale.spanning(other for other in self.results if other.rule == result.rule)
-
 
 @dataclass(frozen=True)
 class Claim:
@@ -48,44 +33,47 @@ class Claim:
     panels: dict[str, Panel]
 
     @classmethod
-    def of(cls, results: Sequence[Result]) -> "Claim":
+    def of(cls, results: Sequence[Result], columns: str) -> "Claim":
         own_model_first = sorted(results, key=lambda result: result.extension)
         by_model = summary.grouped(own_model_first, lambda result: result.model)
-        return cls(results[0], {model: Panel(own) for model, own in by_model.items()})
+        panels = {model: Panel(own, summary.cells(own, columns)) for model, own in by_model.items()}
+        return cls(results[0], panels)
 
 
 @dataclass(frozen=True)
-class Group:
-    name: str
+class Section:
+    """One of the paper's groups of claims."""
+
     title: str
+    replicates: bool
     claims: list[Claim]
     models: list[str]
-    ablations: list[str]
+    columns: list[str]
 
 
-def outline(results: Sequence[Result]) -> list[Group]:
-    current = summary.in_reading_order(result for result in results if result.ledger != "gone")
+def outline(run: Run) -> list[Section]:
     # The model that most claims are made for comes first, in every table.
-    made_for = Counter(result.model for result in current if not result.extension)
-    models = sorted(dict.fromkeys(r.model for r in current), key=lambda model: -made_for[model])
-    groups = summary.grouped(current, lambda result: result.group)
-    found = []
-    for name, own in groups.items():
+    made_for = Counter(result.model for result in run.current if not result.extension)
+    models = sorted(dict.fromkeys(r.model for r in run.current), key=lambda name: -made_for[name])
+    by_group, columns = summary.grouped(run.current, lambda r: r.group), run.paper.columns
+    sections = []
+    for marker, own in by_group.items():
+        group, by_claim = run.paper.reading_order[marker], summary.grouped(own, lambda r: r.claim)
         # An extension that nobody asked for would only add an empty column.
         shown = [r for r in own if r.verdict != Verdict.NOT_RUN or not r.extension] or own
-        ablations = [kind for kind in summary.cells(shown) if kind != summary.NO_ABLATION]
-        found.append(
-            Group(
-                name,
-                "Claims" if list(groups) == ["other"] else TITLES[name],
-                [Claim.of(claim) for claim in summary.grouped(own, lambda r: r.claim).values()],
+        sections.append(
+            Section(
+                "Claims" if list(by_group) == [OTHER] else group.title,
+                group.replicates,
+                [Claim.of(results, columns) for results in by_claim.values()],
                 sorted({result.model for result in shown}, key=models.index),
-                ablations,
+                [name for name in summary.cells(shown, columns) if name != summary.ONLY_COLUMN],
             )
         )
-    return found
+    return sections
 
 
-def anchor(result: Result, *fields: str) -> str:
-    """An id for the results that share this claim and these fields. It is the same in each run."""
-    return "at-" + digest(result.group, result.claim, *(getattr(result, f) for f in fields))[:10]
+def anchor(result: Result, columns: str | None = None) -> str:
+    """An id for the result's claim or, given `columns`, its cell. It is the same in each run."""
+    cell = (result.model, result.labels.get(columns)) if columns else ()
+    return "at-" + fingerprint(result.group, result.claim, *cell)[:10]

@@ -1,15 +1,18 @@
-"""One claim's result on one model."""
+"""One claim's result on one model, and a run's results together."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import FiniteFloat, TypeAdapter
 
+from harness.paper import OTHER, Paper
 from harness.reporting.plots import Plot
 from harness.stats.finding import Finding, Verdict
 
-GROUPS = ("headline", "rival", "other", "replication")
-JUDGED = (Verdict.SUPPORTED, Verdict.REFUTED, Verdict.INCONCLUSIVE)
+JUDGED = (Verdict.SUPPORTED, Verdict.REFUTED, Verdict.INCONCLUSIVE, Verdict.NOT_APPLICABLE)
+
+Standing = Literal["as recorded", "not recorded", "changed", "drifted", "gone", "not judged"]
 
 
 class Key(NamedTuple):
@@ -22,13 +25,8 @@ class Key(NamedTuple):
     depth: str
     overrides: str | None
 
-    @property
-    def test(self) -> tuple[str | None, ...]:
-        """The part that says which test it is, however it was run."""
-        return self[:4]
-
     def __str__(self) -> str:
-        return " ".join(filter(None, self.test))
+        return " ".join(filter(None, (self.claim, self.ablation, self.family, self.variant)))
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,16 @@ class Rung:
 
     choice: str
     finding: Finding
+
+
+@dataclass(frozen=True)
+class Number:
+    """A value that stands beside a verdict."""
+
+    estimate: int | FiniteFloat | None
+    interval: tuple[FiniteFloat, FiniteFloat] | None = None
+    unit: str | None = None
+    sampled: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,25 +61,30 @@ class Result(Finding):
 
     statement: str = ""
     section: str | None = None
-    group: str = "other"
+    group: str = OTHER
     extension: bool = False
+    parameters: dict[str, str] = field(default_factory=dict)
+    markers: tuple[str, ...] = ()
+    file: str = ""
     test: str = ""
     order: int = 0
     command: str = ""
 
     published: float | None = None
-    beside: dict[str, str] = field(default_factory=dict)
+    heads: tuple[str, ...] = ()
+    beside: dict[str, Number | str] = field(default_factory=dict)
     plots: tuple[Plot, ...] = ()
     ladder: tuple[Rung, ...] = ()
     turns_at: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     inputs: dict[str, str] = field(default_factory=dict)
 
-    ledger: Literal["as recorded", "not recorded", "changed", "gone"] = "not recorded"
+    ledger: Standing = "not recorded"
     change: str | None = None
+    flipped: bool = False
 
     @classmethod
-    def unjudged(cls, reason: str = "", **fields: Any) -> "Result":
+    def without_verdict(cls, reason: str = "", **fields: Any) -> "Result":
         return cls(Verdict.NOT_RUN, None, None, 0, reason, "", **fields)
 
     @property
@@ -83,12 +96,48 @@ class Result(Finding):
         return f"{self.key} on {self.model}"
 
     @property
+    def labels(self) -> dict[str, str]:
+        """The test's parameters by name. Format 1 kept the others together, as the variant."""
+        others = self.parameters or {"variant": self.variant or ""}
+        every = {"ablation": self.ablation, "family": self.family, **others}
+        return {name: label for name, label in every.items() if label}
+
+    @property
+    def changed(self) -> bool:
+        """Whether it differs from the ledger in a way that fails the run."""
+        return bool(self.change) and self.ledger != "drifted"
+
+    @property
     def word(self) -> str:
         """The verdict, unless the news is that it differs from the ledger."""
-        return "CHANGED" if self.change else verdict_word(self.verdict)
+        return "CHANGED" if self.changed else verdict_word(self.verdict)
 
 
 RESULT = TypeAdapter(Result)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What every report is made from. `problems` say why the run failed, if it did."""
+
+    results: list[Result]
+    paper: Paper = field(default_factory=Paper)
+    problems: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        groups = list(self.paper.reading_order)
+
+        def place(result: Result) -> tuple[int, str, int]:
+            section = re.sub(r"\d+", lambda number: number[0].zfill(3), result.section or "")
+            return groups.index(result.group), section, result.order
+
+        # By group, and then as the paper's sections run.
+        object.__setattr__(self, "results", sorted(self.results, key=place))
+
+    @property
+    def current(self) -> list[Result]:
+        """The results that have a test behind them, and not just a ledger entry."""
+        return [result for result in self.results if result.ledger != "gone"]
 
 
 def verdict_word(verdict: Verdict) -> str:

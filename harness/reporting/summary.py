@@ -1,33 +1,35 @@
 """A run boiled down to one line for each claim, and a line of counts."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from harness.reporting.result import GROUPS, JUDGED, Result, verdict_word
+from harness.reporting.result import JUDGED, Result, Run, verdict_word
 from harness.stats import Verdict, all_of
 
 K = TypeVar("K", bound=Hashable)
 
-NO_ABLATION = "verdict"
+# The heading of the one column of a claim that lacks the paper's column parameter.
+ONLY_COLUMN = "verdict"
 LETTERS = {
     Verdict.SUPPORTED: "S",
     Verdict.REFUTED: "R",
     Verdict.INCONCLUSIVE: "I",
+    Verdict.NOT_APPLICABLE: "N",
     Verdict.NOT_RUN: "-",
     Verdict.ERROR: "E",
 }
 LEGEND = (
-    "S supported, R refuted, I inconclusive, E error, - not run, ! changed against the ledger; "
-    "* the paper's own model, the others are extensions"
+    "S supported, R refuted, I inconclusive, N not applicable, E error, - not run, "
+    "! changed against the ledger; * the paper's own model, the others are extensions"
 )
+ERRORS = "Errors, which are no verdicts"
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One claim on one model with one ablation, all families together."""
+    """One claim on one model in one column, all its other cases together."""
 
     results: Sequence[Result]
 
@@ -39,14 +41,14 @@ class Cell:
 
     @property
     def changed(self) -> bool:
-        return any(result.change for result in self.results)
+        return any(result.changed for result in self.results)
 
     @property
     def letter(self) -> str:
         return LETTERS[self.verdict] + "!" * self.changed
 
     def __str__(self) -> str:
-        """The verdict, and how many parts are supported where only some are."""
+        """The verdict, and how many cases are supported where only some are."""
         supported = sum(result.verdict == Verdict.SUPPORTED for result in self.results)
         tally = f" ({supported}/{len(self.results)})" if 0 < supported < len(self.results) else ""
         return verdict_word(self.verdict) + tally + " CHANGED" * self.changed
@@ -59,16 +61,6 @@ class Table:
     rows: list[list[str]]
 
 
-def in_reading_order(results: Iterable[Result]) -> list[Result]:
-    """By group, then as the paper's sections run."""
-
-    def place(result: Result) -> tuple[int, str, int]:
-        section = re.sub(r"\d+", lambda number: number[0].zfill(3), result.section or "")
-        return GROUPS.index(result.group), section, result.order
-
-    return sorted(results, key=place)
-
-
 def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
     groups = defaultdict(list)
     for result in results:
@@ -76,56 +68,74 @@ def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, li
     return dict(groups)
 
 
-def cells(results: Iterable[Result]) -> dict[str, Cell]:
-    """By ablation, the paper's own first."""
-    by_ablation = grouped(results, lambda result: result.ablation or NO_ABLATION)
-    return {ablation: Cell(group) for ablation, group in by_ablation.items()}
+def cells(results: Iterable[Result], columns: str) -> dict[str, Cell]:
+    """By the value of the parameter `columns`, in the order that the claims give them."""
+    by_column = grouped(results, lambda result: result.labels.get(columns, ONLY_COLUMN))
+    return {column: Cell(group) for column, group in by_column.items()}
 
 
-def tables(results: Sequence[Result]) -> list[Table]:
+def tables(run: Run) -> list[Table]:
     """Verdicts on the paper's own models, then on every model that ran."""
-    ran = {result.model for result in results if result.verdict != Verdict.NOT_RUN}
-    results = [result for result in results if result.ledger != "gone"]
-    own = [result for result in results if not result.extension]
-    claims = [result for result in own if result.group != "replication"]
-    numbers = [result for result in own if result.group == "replication"]
-    extended = [result for result in results if result.extension and result.model in ran]
+    groups, columns = run.paper.reading_order, run.paper.columns
+    ran = {result.model for result in run.current if result.verdict != Verdict.NOT_RUN}
+    claims = [result for result in run.current if not groups[result.group].replicates]
+    numbers = [result for result in run.current if groups[result.group].replicates]
+    titled = {
+        "Claims, on the model that the paper makes them for": claims,
+        "Published numbers (SUPPORTED: the number reproduces)": numbers,
+    }
     found = [
-        _by_ablation("Claims, on the model that the paper makes them for", claims),
-        _by_ablation("Published numbers (SUPPORTED: the number reproduces)", numbers),
+        _by_column(title, [result for result in results if not result.extension], columns)
+        for title, results in titled.items()
     ]
     if len(ran) == 1:
-        found.append(_by_ablation("Extensions to another model", extended))
+        extended = [result for result in run.current if result.extension and result.model in ran]
+        found.append(_by_column("Extensions to another model", extended, columns))
     elif ran:
-        shown = [r for r in results if r.model in ran and r.group != "replication"]
-        found.append(_by_model(shown))
+        found.append(_by_model([result for result in claims if result.model in ran], columns))
     return [table for table in found if table.rows]
 
 
+def changes(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """The results that differ from the ledger, by heading. Flipped verdicts come first."""
+    differing = sorted((r for r in results if r.change), key=lambda result: not result.flipped)
+    found = {
+        "CHANGED against the ledger": [result for result in differing if result.changed],
+        "Moved, with the same verdict": [result for result in differing if not result.changed],
+    }
+    return {title: group for title, group in found.items() if group}
+
+
+def change_lines(results: Iterable[Result]) -> dict[str, list[str]]:
+    return {
+        title: [f"{result.name}: {result.change}" for result in group]
+        for title, group in changes(results).items()
+    }
+
+
 def notes(results: Sequence[Result]) -> dict[str, list[str]]:
-    """What a reader must know besides the verdicts, by heading, with each cause named once."""
+    """What a reader must know besides verdicts and changes, with each cause named once."""
 
     def by_cause(verdict: Verdict) -> list[str]:
-        causes = grouped((r for r in results if r.verdict == verdict), lambda r: r.reason)
+        unchanged = (r for r in results if r.verdict == verdict and not r.change)
         return [
             f"{group[0].name}{f' and {len(group) - 1} more' * (len(group) > 1)}: {reason}"
-            for reason, group in causes.items()
-            if group[0].ledger != "gone"
+            for reason, group in grouped(unchanged, lambda result: result.reason).items()
         ]
 
     found = {
         "Probe check": list(dict.fromkeys(text for r in results for text in r.warnings)),
         "NOT RUN": by_cause(Verdict.NOT_RUN),
-        "Errors, which are no verdicts": by_cause(Verdict.ERROR),
-        "CHANGED against the ledger": [f"{r.name}: {r.change}" for r in results if r.change],
+        ERRORS: by_cause(Verdict.ERROR),
     }
     return {title: lines for title, lines in found.items() if lines}
 
 
-def counts(results: Sequence[Result]) -> str:
-    verdicts = Counter(result.verdict for result in results if result.ledger != "gone")
-    standing = Counter(r.ledger for r in results if r.verdict in JUDGED or r.ledger == "gone")
-    shown = [v for v in Verdict if v in JUDGED or verdicts[v]]
+def counts(run: Run) -> str:
+    verdicts = Counter(result.verdict for result in run.current)
+    standing = Counter(r.ledger for r in run.results if r.verdict in JUDGED or r.change)
+    always = (Verdict.SUPPORTED, Verdict.REFUTED, Verdict.INCONCLUSIVE)
+    shown = [verdict for verdict in Verdict if verdict in always or verdicts[verdict]]
     line = ", ".join(f"{verdicts[verdict]} {verdict.replace('-', ' ')}" for verdict in shown)
     against = ", ".join(f"{count} {name}" for name, count in standing.items())
     return (
@@ -134,30 +144,28 @@ def counts(results: Sequence[Result]) -> str:
     )
 
 
-def _by_ablation(title: str, results: Sequence[Result]) -> Table:
-    ablations = sorted(cells(results), key=lambda name: name == NO_ABLATION)
+def _by_column(title: str, results: Sequence[Result], columns: str) -> Table:
+    headings = sorted(cells(results, columns), key=lambda name: name == ONLY_COLUMN)
     rows = []
     for (claim, model), group in grouped(results, lambda r: (r.claim, r.model)).items():
-        found = cells(group)
-        rows.append([claim, model, *(str(found.get(name, "")) for name in ablations)])
-    return Table(title, ["claim", "model", *ablations], rows)
+        found = cells(group, columns)
+        rows.append([claim, model, *(str(found.get(name, "")) for name in headings)])
+    return Table(title, ["claim", "model", *headings], rows)
 
 
-def _by_model(results: Sequence[Result]) -> Table:
+def _by_model(results: Sequence[Result], columns: str) -> Table:
     models = list(grouped(results, lambda result: result.model))
     rows = []
     for claim, group in grouped(results, lambda result: result.claim).items():
-        ablations = list(cells(group))
+        headings = list(cells(group, columns))
         texts = {
-            model: _letters(own, ablations)
+            model: _letters(cells(own, columns), headings) + " *" * (not own[0].extension)
             for model, own in grouped(group, lambda result: result.model).items()
         }
-        named = " ".join(name for name in ablations if name != NO_ABLATION)
+        named = " ".join(name for name in headings if name != ONLY_COLUMN)
         rows.append([claim, named, *(texts.get(model, "") for model in models)])
-    return Table(f"Claims by models ({LEGEND})", ["claim", "ablations", *models], rows)
+    return Table(f"Claims by models ({LEGEND})", ["claim", columns, *models], rows)
 
 
-def _letters(results: Sequence[Result], ablations: list[str]) -> str:
-    found = cells(results)
-    letters = (found[a].letter if a in found else LETTERS[Verdict.NOT_RUN] for a in ablations)
-    return " ".join(letters) + " *" * (not results[0].extension)
+def _letters(found: dict[str, Cell], headings: list[str]) -> str:
+    return " ".join(found[h].letter if h in found else LETTERS[Verdict.NOT_RUN] for h in headings)

@@ -5,23 +5,41 @@ from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
+from harness.errors import printable
 from harness.reporting import summary, wording
-from harness.reporting.result import Result, verdict_word
+from harness.reporting.result import Result, Run, verdict_word
+from harness.stats import Finding
 
 WIDTH = 100
+# Room for the longest verdict, NOT APPLICABLE.
+VERDICT_WIDTH = 14
+MOST_PARTS = 6
 
 
 def verdict_lines(result: Result) -> list[str]:
-    lines = [f"{result.word:<12} {result.name}: {wording.evidence(result)}"]
-    details = [result.change] if result.change else []
-    if result.beside:
-        details.append("; ".join(f"{name} {value}" for name, value in result.beside.items()))
-    return [wording.printable(line) for line in lines + [f"{'':<12} {d}" for d in details]]
+    """The verdict with its evidence; beneath it, its parts and the values beside it."""
+    details = list(_parts(result))
+    if beside := wording.beside(result):
+        details.append("; ".join(f"{name}: {value}" for name, value in beside.items()))
+    lines = [(result.word, f"{result.name}: {wording.evidence(result)}")]
+    lines += [("", detail) for detail in details]
+    return [printable(f"{word:<{VERDICT_WIDTH}} {text}") for word, text in lines]
 
 
-def closing_lines(results: Sequence[Result]) -> Iterator[str]:
-    for section in (_ladders(results), _notes(results), _tables(results)):
-        yield from map(wording.printable, section)
+def closing_lines(run: Run) -> Iterator[str]:
+    for section in (_ladders(run.results), _notes(run.results), _tables(run)):
+        yield from map(printable, section)
+
+
+def _parts(finding: Finding) -> Iterator[str]:
+    """Where they are too many, those that share the whole's verdict go first."""
+    parts = list(finding.parts.items())
+    if len(parts) > MOST_PARTS:
+        parts.sort(key=lambda named: named[1].verdict != finding.verdict)
+    for name, part in parts[:MOST_PARTS]:
+        yield f"- {name}: {verdict_word(part.verdict)}, {wording.measured(part) or part.reason}"
+    if left_out := len(parts[MOST_PARTS:]):
+        yield f"- and {wording.count(left_out, 'more part')}, in the HTML and JSON reports"
 
 
 def _ladders(results: Sequence[Result]) -> Iterator[str]:
@@ -30,30 +48,29 @@ def _ladders(results: Sequence[Result]) -> Iterator[str]:
             rows = [
                 [
                     rung.choice,
-                    wording.estimate(rung.finding.estimate, rung.finding.interval),
+                    verdict_word(rung.finding.verdict) + " <-" * (rung.choice in result.turns_at),
                     str(rung.finding.n),
+                    wording.measured(rung.finding),
                     rung.finding.rule,
-                    verdict_word(rung.finding.verdict),
-                    "<- turns here" if rung.choice in result.turns_at else "",
                 ]
                 for rung in result.ladder
             ]
-            header = ["choice changed", "estimate", "n", "rule", "verdict", ""]
+            header = ["choice changed", "verdict (<- turns)", "n", "measured", "rule"]
             yield from _table(summary.Table(f"Ladder: {result.name}", header, rows))
 
 
 def _notes(results: Sequence[Result]) -> Iterator[str]:
-    for title, lines in summary.notes(results).items():
+    for title, lines in (summary.notes(results) | summary.change_lines(results)).items():
         yield from (title, *(f"  {line}" for line in lines), "")
 
 
-def _tables(results: Sequence[Result]) -> Iterator[str]:
-    for table in summary.tables(results):
+def _tables(run: Run) -> Iterator[str]:
+    for table in summary.tables(run):
         yield from _table(table)
 
 
 def _table(table: summary.Table) -> Iterator[str]:
-    header, *rows = ([*map(wording.printable, row)] for row in [table.header, *table.rows])
-    yield from textwrap.wrap(table.title, WIDTH)
+    header, *rows = ([*map(printable, row)] for row in [table.header, *table.rows])
+    yield from textwrap.wrap(printable(table.title), WIDTH)
     yield from tabulate(rows, header, disable_numparse=True).splitlines()
     yield ""

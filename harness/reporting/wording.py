@@ -1,5 +1,6 @@
 """Numbers and findings as text, the same in every report."""
 
+from harness.reporting.result import Number, Result
 from harness.stats.finding import Finding
 
 
@@ -7,19 +8,41 @@ def estimate(value: float | None, interval: tuple[float, float] | None = None) -
     """Three decimals, or four where all the numbers are small."""
     if value is None:
         return "no estimate"
+    if isinstance(value, int) and not interval:
+        return f"{value:,}"
     numbers = (value, *(interval or ()))
     decimals = 4 if 0 < max(map(abs, numbers)) < 0.05 else 3
     point, *ends = (f"{number:+z.{decimals}f}" for number in numbers)
     return f"{point} [{', '.join(ends)}]" if ends else point
 
 
-def evidence(finding: Finding) -> str:
-    """The estimate, its interval, the number of items and the reason."""
+def number(shown: Finding | Number | str) -> str:
+    """The estimate with its interval and unit."""
+    if isinstance(shown, str):
+        return shown
+    unit = f" {shown.unit}" if shown.unit and shown.estimate is not None else ""
+    return estimate(shown.estimate, shown.interval) + unit
+
+
+def measured(finding: Finding) -> str:
+    """What was measured, and its value if it has one."""
     if finding.estimate is None:
+        return finding.quantity or ""
+    return f"{finding.quantity} = {number(finding)}" if finding.quantity else number(finding)
+
+
+def evidence(finding: Finding) -> str:
+    """What was measured, on how many items, and the reason for the verdict."""
+    if not (what := measured(finding)):
         return finding.reason
-    return f"{estimate(finding.estimate, finding.interval)}, n={finding.n}: {finding.reason}"
+    return f"{what}, n={finding.n}: {finding.reason}"
 
 
-def printable(text: str) -> str:
-    """One line, with control characters spelt out so that they cannot act on a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+def beside(result: Result) -> dict[str, str]:
+    """The heads, and the other values that stand beside the verdict."""
+    heads = {"heads": "+".join(result.heads)} if result.heads else {}
+    return heads | {name: number(shown) for name, shown in result.beside.items()}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -15,11 +15,12 @@ class Scale:
     high: float
 
     @classmethod
-    def spanning(cls, findings: Iterable[Finding]) -> "Scale":
+    def shared(cls, own: Finding, findings: Iterable[Finding]) -> "Scale":
+        """Findings of the same quantity share a scale, so that the eye can compare them."""
         values = [
             value
             for finding in findings
-            if finding.estimate is not None
+            if finding.estimate is not None and _kind(finding) == _kind(own)
             for value in (finding.estimate, *(finding.interval or ()), *finding.thresholds)
         ]
         return cls(min(values, default=0), max(values, default=0))
@@ -27,3 +28,7 @@ class Scale:
     def percent(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
         return round(PADDING + share * (100 - 2 * PADDING), 1)
+
+
+def _kind(finding: Finding) -> tuple[str, str | None]:
+    return finding.quantity or finding.rule, finding.unit

@@ -1,0 +1,121 @@
+"""What the ledger keeps of a result."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, FiniteFloat
+
+from harness.digest import fingerprint
+from harness.reporting.result import Key, Number, Result
+from harness.stats.finding import Finding, Verdict
+
+DIGITS, P_DIGITS = 6, 2
+# Written even when empty, since programs that read format 1 count on them.
+_FORMAT_1_FIELDS = (*Key._fields, "verdict", "estimate", "interval", "n")
+
+
+class RecordedNumber(BaseModel, frozen=True, extra="allow"):
+    estimate: FiniteFloat | None = None
+    interval: tuple[FiniteFloat, FiniteFloat] | None = None
+    unit: str | None = None
+    sampled: bool = False
+
+
+class RecordedFinding(RecordedNumber, frozen=True):
+    """Every field of a finding but its reason, which only puts the others into words."""
+
+    verdict: Verdict
+    n: int = 0
+    clusters: int | None = None
+    quantity: str | None = None
+    rule: str | None = None
+    thresholds: tuple[FiniteFloat, ...] = ()
+    p_for: FiniteFloat | None = None
+    p_against: FiniteFloat | None = None
+    parts: dict[str, "RecordedFinding"] = {}
+
+    @property
+    def may_jump(self) -> bool:
+        return self.sampled or any(part.may_jump for part in self.parts.values())
+
+
+class Record(RecordedFinding, frozen=True):
+    """One entry. docs/ci.md explains the fields."""
+
+    claim: str
+    ablation: str | None = None
+    family: str | None = None
+    variant: str | None = None
+    depth: Literal["default", "full"] = "default"
+    overrides: str | None = None
+
+    published: FiniteFloat | None = None
+    heads: tuple[str, ...] = ()
+    beside: dict[str, RecordedNumber] = {}
+    ladder: tuple[tuple[str, RecordedFinding], ...] = ()
+
+    file: str = ""
+    test: str | None = None
+    markers: tuple[str, ...] = ()
+    inputs: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, result: Result) -> "Record":
+        numbers = {name: n for name, n in result.beside.items() if isinstance(n, Number)}
+        return cls(
+            **result.key._asdict(),
+            **_finding_fields(result),
+            published=_rounded(result.published),
+            heads=result.heads,
+            beside={name: RecordedNumber(**_number_fields(n)) for name, n in numbers.items()},
+            ladder=tuple((rung.choice, _recorded(rung.finding)) for rung in result.ladder),
+            file=result.file,
+            test=result.test.partition("::")[2],
+            markers=result.markers,
+            inputs={name: fingerprint(value)[:6] for name, value in result.inputs.items()},
+        )
+
+    @property
+    def key(self) -> Key:
+        return Key(*(getattr(self, name) for name in Key._fields))
+
+    @property
+    def is_whole(self) -> bool:
+        """False for an entry that was recorded in format 1, and has not run under an update."""
+        return self.rule is not None
+
+    def as_json(self) -> dict[str, Any]:
+        first = self.model_dump(mode="json", include=set(_FORMAT_1_FIELDS))
+        rest = self.model_dump(mode="json", exclude_defaults=True)
+        place = {"file": self.file, "inputs": self.inputs}
+        return {name: first[name] for name in _FORMAT_1_FIELDS} | rest | place
+
+
+def _recorded(finding: Finding) -> RecordedFinding:
+    return RecordedFinding(**_finding_fields(finding))
+
+
+def _finding_fields(finding: Finding) -> dict[str, Any]:
+    return _number_fields(finding) | {
+        "verdict": finding.verdict,
+        "n": finding.n,
+        "clusters": finding.clusters,
+        "quantity": finding.quantity,
+        "rule": finding.rule,
+        "thresholds": tuple(map(_rounded, finding.thresholds)),
+        "p_for": _rounded(finding.p_for, P_DIGITS),
+        "p_against": _rounded(finding.p_against, P_DIGITS),
+        "parts": {name: _recorded(part) for name, part in finding.parts.items()},
+    }
+
+
+def _number_fields(number: Finding | Number) -> dict[str, Any]:
+    return {
+        "estimate": _rounded(number.estimate),
+        "interval": number.interval and tuple(map(_rounded, number.interval)),
+        "unit": number.unit,
+        "sampled": number.sampled,
+    }
+
+
+def _rounded(number: float | None, digits: int = DIGITS) -> float | None:
+    return None if number is None else float(f"{number:z.{digits}g}")
