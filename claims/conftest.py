@@ -1,41 +1,26 @@
-"""This paper's fixtures: its probe families, its kinds of ablation and its suppressors."""
+"""This paper's fixtures: its experiments and its suppressors.
 
-from pathlib import Path
+A claim that asks for `experiment` runs with each kind of ablation on each family of probes, and one
+that asks for `pooled` with each kind on all families together.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import pytest
 
-from harness import InputError, Site, load_probes
-from harness.heads import parse_heads
-from harness.plugin.suite import SUITE
+from harness import Head, Probes, Site, load_probes, parse_heads
 
-from .selection import names, select_suppressors
-from .trial import FAMILIES, PAPERS_ABLATION, Family, Trial
+from .experiment import BUNDLED_PROBES, FAMILIES, PAPERS_ABLATION, Design, Experiment, Family, Heads
+from .heads import select_suppressors
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-BUNDLED_PROBES = {name: FIXTURES / f"probes/{name}.csv" for name in FAMILIES} | {
-    f"{name}-spans": FIXTURES / f"probes/spans/{name}.csv" for name in FAMILIES
-}
-OWN_PROBES = pytest.StashKey()
+if TYPE_CHECKING:
+    from harness import Entry, Expectation, Model, RunSettings
 
 
-def pytest_sessionstart(session):
-    """Refuse a wrong --claims-probes before anything is measured."""
-    try:
-        own_probes(session.config)
-    except InputError as error:
-        raise pytest.UsageError(str(error)) from None
-
-
-def own_probes(config):
-    if OWN_PROBES not in config.stash:
-        files, known = config.stash[SUITE].settings.probes, [*BUNDLED_PROBES, "safety"]
-        for name in files.keys() - known:
-            raise InputError(f"{name!r} is not a probe family; choose from {', '.join(known)}.")
-        config.stash[OWN_PROBES] = {name: load_probes(file) for name, file in files.items()}
-    return config.stash[OWN_PROBES]
-
-
-def pytest_generate_tests(metafunc):
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Each ablation and family in turn, unless the test names its own."""
     test = metafunc.definition
     kinds = [PAPERS_ABLATION, *["zero"] * bool(test.get_closest_marker("headline")), "mean"]
@@ -45,86 +30,86 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(name, values)
 
 
-def pytest_itemcollected(item):
+def pytest_itemcollected(item: pytest.Item) -> None:
     """Medium is where the motif comes from, and its census on another family takes ten minutes."""
     claim, is_medium = item.get_closest_marker("claim"), item.get_closest_marker("gpt2_medium")
-    if claim and is_medium and claim.args[0] == "motif-across-models":
+    if claim and is_medium and claim.args[:1] == ("motif-across-models",):
         item.add_marker(pytest.mark.full)
 
 
 @pytest.fixture(scope="session")
-def probe_sets(pytestconfig):
+def probe_sets(claims_settings: RunSettings) -> dict[str, Probes]:
     """Every family's probes, by name: the user's file, or else the bundled one."""
-    bundled = {name: load_probes(file) for name, file in BUNDLED_PROBES.items()}
-    return bundled | own_probes(pytestconfig)
+    files = BUNDLED_PROBES | dict(claims_settings.probes)
+    return {name: load_probes(file) for name, file in files.items()}
 
 
 @pytest.fixture
-def named_heads(claims_settings, model_entry):
+def named_heads(claims_settings: RunSettings, model_entry: Entry) -> Heads:
     """The heads that --claims-heads or the model's entry names, if either does."""
-    return claims_settings.heads or (model_entry.heads and parse_heads(model_entry.heads))
+    return claims_settings.heads or (parse_heads(model_entry.heads) if model_entry.heads else ())
 
 
 @pytest.fixture
-def make_trial(probe_sets, named_heads, claims_settings):
-    """`make_trial(model, kind)`. Ask for `holding_out` to select or fit on the selection split."""
-
-    def make(model, kind=PAPERS_ABLATION, families=FAMILIES, holding_out=False):
-        holding_out = holding_out or not named_heads
-        parts = tuple(Family.of(name, probe_sets[name], holding_out) for name in families)
-        return Trial(model, kind, parts, claims_settings.full)
-
-    return make
+def design(
+    probe_sets: Mapping[str, Probes], named_heads: Heads, claims_settings: RunSettings
+) -> Design:
+    """`design(model, kind, families)` gives an experiment that no fixture below does."""
+    return Design(probe_sets, selects_heads=not named_heads, full=claims_settings.full)
 
 
 @pytest.fixture
-def pooled(make_trial, model, ablation):
-    """A trial on all four families together, for each kind of ablation."""
-    return make_trial(model, ablation)
+def experiment(design: Design, model: Model, ablation: str, family: str) -> Experiment:
+    return design(model, ablation, [family])
 
 
 @pytest.fixture
-def trial(make_trial, model, ablation, family):
-    """A trial for each kind of ablation and each family."""
-    return make_trial(model, ablation, [family])
+def pooled(design: Design, model: Model, ablation: str) -> Experiment:
+    return design(model, ablation)
 
 
 @pytest.fixture
-def suppressors_of(named_heads, make_trial, expect):
-    """`suppressors_of(model)`: the named heads, or else the three that gain most on the selection
-    split. The first is the lead head."""
+def spans(experiment: Experiment, family: str, probe_sets: Mapping[str, Probes]) -> Experiment:
+    """The experiment on the family's multi-token answers, which nothing is selected on."""
+    judged = Family.of(family, probe_sets[f"{family}-spans"], holding_out=False).judged
+    return experiment.judging(lambda _: judged)
 
-    def choose(model):
-        heads = named_heads or select_suppressors(make_trial(model))
+
+@pytest.fixture
+def facts(design: Design, model: Model) -> Experiment:
+    """The paper's ablation on facts, which defines a head's direction."""
+    return design(model, families=["facts"]).sample()
+
+
+@pytest.fixture
+def suppressors_of(
+    named_heads: Heads, design: Design, expect: Expectation
+) -> Callable[[Model], Heads]:
+    """The named heads, or else the three that gain most on the selection split."""
+
+    def choose(model: Model) -> Heads:
+        heads = named_heads or select_suppressors(design(model))
         for head in heads:
             Site("z", head.layer, [head.number]).check(model.shape)
-        expect.note({"heads": names(heads)})
+        expect.on_heads(heads)
         return heads
 
     return choose
 
 
 @pytest.fixture
-def suppressors(model, suppressors_of):
+def suppressors(model: Model, suppressors_of: Callable[[Model], Heads]) -> Heads:
     return suppressors_of(model)
 
 
 @pytest.fixture
-def coalition(suppressors):
+def lead(suppressors: Heads) -> Head:
+    return suppressors[0]
+
+
+@pytest.fixture
+def coalition(suppressors: Heads) -> Heads:
     """The suppressors, for a claim about how they combine."""
     if len(suppressors) < 2:
         pytest.skip("it takes at least two heads; name more with --claims-heads")
     return suppressors
-
-
-@pytest.fixture
-def spans(trial, family, probe_sets):
-    """A trial on the family's multi-token answers. They are never selected or fitted on."""
-    judged = Family.of(family, probe_sets[f"{family}-spans"], holding_out=False).judged
-    return trial.judging(lambda _: judged)
-
-
-@pytest.fixture
-def facts(make_trial, model):
-    """A trial on facts with the paper's ablation, which defines a head's direction."""
-    return make_trial(model, families=["facts"]).sample()

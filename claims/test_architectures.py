@@ -1,83 +1,112 @@
 """Do other architectures have such heads, and are theirs different?"""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pytest
 import scipy
 
-from harness.analysis.ranks import spearman
-from harness.heads import parse_heads
-from harness.plugin.suite import SUITE
-from harness.stats import jackknife
+from harness import Head, parse_heads
+from harness.stats import Estimate, jackknife
 
-from .directions import TOP_TOKENS, token_scores
-from .lexicon import words_of
-from .rivals import rank_gain, rival_sets, shown
-from .selection import mean_gains, names, select_suppressors
-from .test_tail import TAIL
+from . import plots
+from .experiment import Design, Experiment, Heads
+from .heads import mean_gains, rank_in_the_tail, select_suppressors
+from .rules import spearman
+from .vocabulary import TOP_TOKENS, word_scores
+from .words import words_of
+
+if TYPE_CHECKING:
+    from harness import Entry, Expectation, Model, RunSettings
 
 COMPARED_WITH = "gpt2-medium"
 BORROWING_HEADS = ("gpt2-small", "gpt2-large")
-CLUSTERS = 3
+WORD_GROUPS = 3
 
 
 @pytest.fixture
-def own_heads(model, model_entry, claims_settings, make_trial, suppressors, expect):
+def own_heads(
+    model: Model,
+    model_entry: Entry,
+    claims_settings: RunSettings,
+    design: Design,
+    suppressors: Heads,
+    expect: Expectation,
+) -> Heads:
     """The suppressors, unless the entry only borrows Medium's; then the model's own best."""
-    if model_entry.name in BORROWING_HEADS and not claims_settings.heads:
-        suppressors = select_suppressors(make_trial(model, holding_out=True))
-        expect.note({"heads": names(suppressors)})
+    are_given = claims_settings.heads or claims_settings.baseline
+    if model_entry.name in BORROWING_HEADS and not are_given:
+        suppressors = select_suppressors(design(model, holding_out=True))
+        expect.on_heads(suppressors)
     return suppressors
 
 
-@pytest.mark.claim("motif-across-models", section="5.6, 9", paper_model="mistral")
-def test_every_architecture_has_such_heads(make_trial, model, ablation, own_heads, expect):
-    """On the family where they do best, a model's own suppressors gain and lie in the tail."""
-    families = make_trial(model, ablation, holding_out=True).by_family
-    gains = {n: mean_gains(t.on_selection().sample(), [own_heads])[0] for n, t in families.items()}
-    trial = families[best := max(gains, key=gains.get)]
-    expect.note({"family": best})
-    outcomes = trial.outcomes(own_heads)
-    ranking = rank_gain(trial, own_heads, rival_sets(trial, len(own_heads), own_heads), TAIL)
-    expect(trial.unless_at_chance(ranking.finding, *outcomes), **shown(ranking, own_heads))
-
-
 @pytest.fixture
-def medium(pytestconfig, claims_settings, make_trial, expect):
-    """The facts trial and the lead head of the model that the paper compares others with."""
+def medium(
+    claims_settings: RunSettings, other_model: Callable[[str], Model], design: Design
+) -> tuple[Experiment, Head]:
+    """The experiment on facts, and the lead head, of the model that others are compared with."""
     entry = claims_settings.entries.get(COMPARED_WITH)
     if not (entry and entry.heads):
         pytest.skip(f"it needs an entry named {COMPARED_WITH}, with heads, to compare with")
-    model = expect.watch(pytestconfig.stash[SUITE].model(entry))
-    return make_trial(model, families=["facts"]).sample(), parse_heads(entry.heads)[0]
+    facts = design(other_model(COMPARED_WITH), families=["facts"]).sample()
+    return facts, parse_heads(entry.heads)[0]
+
+
+@pytest.mark.claim("motif-across-models", section="5.6, 9", paper_model="mistral")
+def test_every_architecture_has_such_heads(design, model, ablation, own_heads, expect):
+    """On the family where they do best, a model's own suppressors gain and lie in the tail."""
+    family, experiment = best_family(design(model, ablation, holding_out=True), own_heads)
+    ranking = rank_in_the_tail(experiment, own_heads, excluding=own_heads)
+    expect(
+        experiment.unless_at_chance(ranking.finding, own_heads).noting(f"on {family}"),
+        plots=plots.among_rivals(ranking, own_heads),
+    )
 
 
 @pytest.mark.claim(
     "ov-overlap", section="4.4, 5.6", models=["mistral", "pythia", "smollm"], paper_model="mistral"
 )
-def test_the_models_promote_different_words(facts, suppressors, medium, expect):
+def test_the_models_promote_different_words(facts, lead, medium, expect):
     """The lead head ranks words differently from GPT-2 Medium's: a correlation below 0.3."""
-    sides = [(facts, suppressors[0]), medium]
-    shared = np.array(sorted(words_of(facts.model).keys() & words_of(medium[0].model).keys()))
-    own, theirs = (word_scores(trial, head, shared) for trial, head in sides)
-    tops = [shared[np.argsort(-scores, kind="stable")[:TOP_TOKENS]] for scores in (own, theirs)]
+    mediums_facts, mediums_lead = medium
+    shared = sorted(words_of(facts.model).keys() & words_of(mediums_facts.model).keys())
+    own, mediums = Taste(facts, lead, shared), Taste(mediums_facts, mediums_lead, shared)
+    tastes = f"its top words are {own.grouped()}, and Medium's {mediums.grouped()}"
     expect(
-        jackknife(lambda words: spearman(own[words], theirs[words]), shared).below(0.3),
-        beside={
-            "top words in common": f"{len({*tops[0]} & {*tops[1]})} of {len(tops[0])}",
-            "clusters": clusters(facts, tops[0]),
-            "Medium's clusters": clusters(medium[0], tops[1]),
-        },
+        own.correlation_with(mediums).below(0.3).noting(tastes),
+        beside={f"top {TOP_TOKENS} words in common": len({*own.top} & {*mediums.top})},
     )
 
 
-def word_scores(trial, head, words):
-    return token_scores(trial, head)[[words_of(trial.model)[word] for word in words]]
+def best_family(experiment: Experiment, heads: Heads) -> tuple[str, Experiment]:
+    """The one on whose selection split the heads gain most."""
+    return max(
+        experiment.by_family.items(),
+        key=lambda named: mean_gains(named[1].on_selection().sample(), [heads])[0],
+    )
 
 
-def clusters(trial, words):
-    """Groups of words that layer 0's heads score alike, each shown by its three top words."""
-    if len(words) < CLUSTERS:
-        return ", ".join(words)
-    profiles = np.column_stack([word_scores(trial, head, words) for head in trial.layer_0])
-    labels = scipy.cluster.hierarchy.fclusterdata(profiles, CLUSTERS, "maxclust", method="ward")
-    return " | ".join(", ".join(words[labels == label][:3]) for label in dict.fromkeys(labels))
+class Taste:
+    """How a head scores some words."""
+
+    def __init__(self, experiment: Experiment, head: Head, words: list[str]) -> None:
+        self._experiment, self._words = experiment, np.array(words)
+        self._scores = word_scores(experiment, head, words)
+        self.top = self._words[np.argsort(-self._scores, kind="stable")[:TOP_TOKENS]]
+
+    def correlation_with(self, other: Taste) -> Estimate:
+        rho = jackknife(lambda some: spearman(self._scores[some], other._scores[some]), self._words)
+        return rho.named("Spearman's correlation with the word scores of Medium's lead head")
+
+    def grouped(self) -> str:
+        """Groups of top words that layer 0's heads score alike, each by its three best."""
+        if len(self.top) < WORD_GROUPS:
+            return ", ".join(self.top)
+        heads, cluster = self._experiment.layer_0, scipy.cluster.hierarchy.fclusterdata
+        profiles = np.column_stack([word_scores(self._experiment, h, self.top) for h in heads])
+        labels = cluster(profiles, WORD_GROUPS, "maxclust", method="ward")
+        return " | ".join(", ".join(self.top[labels == own][:3]) for own in dict.fromkeys(labels))

@@ -2,11 +2,18 @@
 
 import pytest
 
-from harness.analysis.calibration import brier, expected_calibration_error, log_loss, reliability
-from harness.reporting.plots import Reliability
-from harness.stats import mean
+from harness.stats import Finding, mean
 
-from .margins import BRIER_MARGIN
+from . import plots
+from .calibration import brier, calibration_error, log_loss
+from .experiment import Experiment, Heads
+from .rules import BRIER_MARGIN
+
+
+def brier_score_falls(experiment: Experiment, heads: Heads) -> Finding:
+    intact, ablated = experiment.outcomes(heads)
+    change = mean(brier(ablated.logit_diff) - brier(intact.logit_diff))
+    return experiment.unless_at_chance(change.below(-BRIER_MARGIN), heads)
 
 
 @pytest.mark.headline
@@ -15,18 +22,13 @@ def test_ablation_improves_calibration(pooled, suppressors, expect):
     """Ablating the suppressors lowers the Brier score, judged against the true answers."""
     intact, ablated = pooled.outcomes(suppressors)
     before, after = intact.logit_diff, ablated.logit_diff
-    improvement = mean(brier(before) - brier(after), pooled.items)
-    curves = {"intact": reliability(before)[:2], "ablated": reliability(after)[:2]}
-
-    def change(score):
-        return f"{score(before):.3f} to {score(after):.3f}"
-
     expect(
-        pooled.unless_at_chance(improvement.above(BRIER_MARGIN), intact, ablated),
-        beside={
-            "Brier": change(lambda gaps: mean(brier(gaps), pooled.items).value),
-            "ECE": change(expected_calibration_error),
-            "NLL": change(lambda gaps: mean(log_loss(gaps), pooled.items).value),
-        },
-        plots=[Reliability("Confidence against accuracy", curves)],
+        brier_score_falls(pooled, suppressors),
+        beside=[
+            mean(brier(before)),
+            calibration_error(before).named("intact ECE"),
+            calibration_error(after, less=before).named("change in ECE"),
+            mean(log_loss(after) - log_loss(before)),
+        ],
+        plots=plots.confidence_and_accuracy(intact=before, ablated=after),
     )

@@ -2,33 +2,43 @@
 
 import pytest
 
-from harness.stats import all_of, mean
+from harness.stats import Finding, all_of, mean
 
-from .margins import LD_MARGIN
-from .sweep import suppressor_gains
+from .experiment import Experiment, Heads
+from .heads import gain_of_each, leads
+from .rules import LD_MARGIN, average
 
-SMALLEST_PUBLISHED_GAIN = 0.40
+# The smallest published gain, 0.40, less the margin.
+AS_PUBLISHED = 0.35
+
+
+def gain_is_positive(experiment: Experiment, heads: Heads) -> Finding:
+    gain = mean(experiment.gain(heads))
+    return experiment.unless_at_chance(gain.above(LD_MARGIN), heads)
 
 
 @pytest.mark.headline
 @pytest.mark.claim("logit-diff-gain", section="5.3")
-def test_ablation_raises_the_logit_difference(trial, suppressors, expect):
+def test_ablation_raises_the_logit_difference(experiment, suppressors, expect):
     """Ablating the suppressors raises the logit difference between right and wrong answers."""
-    intact, ablated = trial.outcomes(suppressors)
-    gain = mean(ablated.logit_diff - intact.logit_diff, trial.items)
-    expect(
-        trial.unless_at_chance(gain.above(LD_MARGIN), intact, ablated),
-        beside={"intact LD": mean(intact.logit_diff, trial.items).value},
-    )
+    intact, _ = experiment.outcomes(suppressors)
+    expect(gain_is_positive(experiment, suppressors), beside=[mean(intact.logit_diff)])
 
 
 @pytest.mark.claim("effect-size", section="Abstract")
-def test_the_gain_is_as_large_as_published(trial, suppressors, expect):
+def test_the_gain_is_as_large_as_published(experiment, suppressors, expect):
     """The gain in logit difference is 0.40 to 0.85."""
-    intact, ablated = trial.outcomes(suppressors)
-    gain = mean(ablated.logit_diff - intact.logit_diff, trial.items)
-    as_large = gain.above(round(SMALLEST_PUBLISHED_GAIN - LD_MARGIN, 2))
-    expect(trial.unless_at_chance(as_large, intact, ablated))
+    gain = mean(experiment.gain(suppressors))
+    expect(experiment.unless_at_chance(gain.above(AS_PUBLISHED), suppressors))
+
+
+def each_gains_and_the_lead_most(experiment: Experiment, heads: Heads) -> Finding:
+    gains = gain_of_each(experiment.sample(), heads)
+    lead, *partners = heads
+    each_gains = {str(head): mean(gain).above(LD_MARGIN) for head, gain in gains.items()}
+    lead_most = {f"{lead} over {head}": leads(gains[lead], over=gains[head]) for head in partners}
+    typical = mean(average(gains.values())).named("mean gain of the heads, each ablated alone")
+    return all_of(each_gains | lead_most, pooled=typical)
 
 
 @pytest.mark.headline
@@ -37,11 +47,4 @@ def test_the_gain_is_as_large_as_published(trial, suppressors, expect):
 )
 def test_the_same_heads_act_alike_at_other_sizes(pooled, suppressors, expect):
     """At other GPT-2 sizes each of the same heads gains when ablated, and the lead head most."""
-    sweep = pooled.sample()
-    gains = suppressor_gains(sweep, suppressors)
-    lead, *others = suppressors
-    each = {str(head): mean(gain, sweep.items) for head, gain in gains.items()}
-    leads = {f"{lead} over {h}": mean(gains[lead] - gains[h], sweep.items).above(0) for h in others}
-    expect(
-        all_of({head: gain.above(LD_MARGIN) for head, gain in each.items()} | leads), beside=each
-    )
+    expect(each_gains_and_the_lead_most(pooled, suppressors))

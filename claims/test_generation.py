@@ -1,58 +1,66 @@
 """Does free text change as the paper says?"""
 
 import re
+from collections.abc import Callable
 
 import pytest
 
-from harness import Intact
-from harness.stats import all_of, rate, rate_change
+from harness import Intact, Values
+from harness.probes import Probe
+from harness.stats import Estimate, all_of, rate, rate_change
 
-from .lexicon import lexicon
-from .margins import RATE_MARGIN
-from .marks import on_facts_unless_full
-from .rules import sampled
+from .experiment import Experiment, Heads, on_facts_unless_full
+from .rules import RATE_MARGIN, average, sampled
+from .words import lexicon
 
 DECODINGS = {"greedy": None, "nucleus": 0.9}
 TOKENS = 12
 
 
-def rate_changes(trial, heads, is_hit, expect):
-    """For each decoding, the change in the share of continuations where ``is_hit(text, probe)``."""
-    changes = {}
-    for name, top_p in DECODINGS.items():
-        runs = [Intact(), trial.ablate(heads)]
-        texts = trial.model.generate(trial.probes, runs, tokens=TOKENS, top_p=top_p)
-        before, after = (list(map(is_hit, side, trial.probes)) for side in texts)
-        changes[name] = rate_change(before, after, trial.items)
-        expect.note(
-            {name: " to ".join(f"{rate(s, trial.items).value:.1%}" for s in (before, after))}
-        )
-    return changes
-
-
-def hedges(text, _):
-    return not lexicon("hedges").isdisjoint(re.findall(r"\w+", text.lower()))
-
-
-def is_right(text, probe):
-    """The target appears as whole words, and before any foil."""
-    target, foil = probe.target.strip(), probe.foil.strip()
-    longest_first = "|".join(map(re.escape, sorted([target, foil], key=len, reverse=True)))
-    found = re.search(rf"(?<!\w)({longest_first})(?!\w)", text)
-    return bool(found) and found[1] == target
-
-
 @pytest.mark.claim("generation-hedges-less", section="4.6, 5.3")
 @on_facts_unless_full
-def test_free_text_hedges_less(trial, suppressors, expect):
+def test_free_text_hedges_less(experiment, suppressors, expect):
     """With the suppressors ablated, fewer continuations contain a hedge."""
-    changes = rate_changes(trial, suppressors, hedges, expect)
-    expect(sampled(all_of({name: change.below(0) for name, change in changes.items()})))
+    hedging = Rates(experiment, suppressors, holds_a_hedge, "share of continuations with a hedge")
+    falls = {decoding: change.below(0) for decoding, change in hedging.changes.items()}
+    expect(all_of(falls, pooled=hedging.pooled_change), beside=hedging.intact)
 
 
 @pytest.mark.claim("generation-more-accurate", section="4.6, 5.3")
 @on_facts_unless_full
-def test_free_text_is_more_often_right(trial, suppressors, expect):
+def test_free_text_is_more_often_right(experiment, suppressors, expect):
     """With the suppressors ablated, more continuations give the right answer."""
-    changes = rate_changes(trial, suppressors, is_right, expect)
-    expect(sampled(all_of({name: change.above(RATE_MARGIN) for name, change in changes.items()})))
+    accuracy = Rates(experiment, suppressors, is_right, "share of continuations that are right")
+    rises = {decoding: change.above(RATE_MARGIN) for decoding, change in accuracy.changes.items()}
+    expect(all_of(rises, pooled=accuracy.pooled_change), beside=accuracy.intact)
+
+
+def holds_a_hedge(text: str, _: Probe) -> bool:
+    return not lexicon("hedges").isdisjoint(re.findall(r"\w+", text.lower()))
+
+
+def is_right(text: str, probe: Probe) -> bool:
+    """The target appears as whole words, and before any foil."""
+    target, foil = str(probe.target).strip(), str(probe.foil).strip()
+    longest_first = "|".join(map(re.escape, sorted([target, foil], key=len, reverse=True)))
+    found = re.search(rf"(?<!\w)({longest_first})(?!\w)", text)
+    return found is not None and found[1] == target
+
+
+class Rates:
+    """How often `is_hit(text, probe)`, intact and ablated, under each kind of decoding."""
+
+    def __init__(
+        self, experiment: Experiment, heads: Heads, is_hit: Callable[[str, Probe], bool], name: str
+    ) -> None:
+        probes, runs = experiment.probes, [Intact(), experiment.ablate(heads)]
+        before, after = {}, {}
+        for decoding, top_p in DECODINGS.items():
+            texts = experiment.model.generate(probes, runs, tokens=TOKENS, top_p=top_p)
+            hits = (Values([*map(is_hit, side, probes)], probes.items, name) for side in texts)
+            before[decoding], after[decoding] = hits
+        self.intact: dict[str, Estimate] = {
+            f"intact share, {decoding}": sampled(rate(hits)) for decoding, hits in before.items()
+        }
+        self.changes = {d: sampled(rate_change(before[d], after[d])) for d in DECODINGS}
+        self.pooled_change = sampled(rate_change(average(before.values()), average(after.values())))

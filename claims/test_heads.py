@@ -5,14 +5,22 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from harness import Head
-from harness.analysis.ranks import spearman
-from harness.stats import all_of, benjamini_hochberg, item_means, mean, mean_difference
+from harness import Head, Values
+from harness.stats import (
+    Estimate,
+    all_of,
+    benjamini_hochberg,
+    item_means,
+    mean,
+    mean_difference,
+    rate,
+)
 
-from .marks import on_facts_unless_full
-from .rules import nothing_to_judge, of_two_groups, sampled
-from .selection import best_first
-from .sweep import each_above_the_rest, head_gains, heat_map
+from . import plots
+from .experiment import Experiment, on_facts_unless_full
+from .heads import Gains, best_first, each_above_the_rest, sweep_layer_0
+from .rules import average, by_item, nothing_to_judge, of_two_groups, sampled, spearman
+from .words import zipf
 
 # Every deeper head is screened on a few items, and the best go on to the usual sweep.
 SCREEN_ITEMS, FINALISTS = 12, 12
@@ -20,87 +28,103 @@ SCREEN_ITEMS, FINALISTS = 12, 12
 
 @pytest.mark.claim("layer-0-concentration", section="4.1")
 @on_facts_unless_full
-def test_such_heads_concentrate_in_layer_0(make_trial, model, ablation, family, expect):
+def test_such_heads_concentrate_in_layer_0(design, model, ablation, family, expect):
     """The best layer-0 head gains more when ablated than the best head of any other layer."""
-    trial = make_trial(model, ablation, [family], holding_out=True)
-    heads = [Head(*place) for place in np.ndindex(model.shape.layers, model.shape.heads)]
-    if not (deeper := [head for head in heads if head.layer]):
-        return expect(nothing_to_judge("the model has only one layer"))
-    screen, sweep = trial.on_selection().sample(SCREEN_ITEMS), trial.on_selection().sample()
-    plot = heat_map(screen, dict(zip(heads, screen.gains(heads), strict=True)))
-    best = [
-        best_first(sweep, h)[0] for h in (trial.layer_0, best_first(screen, deeper)[:FINALISTS])
-    ]
-    first, other = trial.gains(best)
+    quantity = ("lead in gain of the best layer-0 head over the best deeper head", "logits")
+    if model.shape.layers < 2:
+        return expect(nothing_to_judge("the model has only one layer", *quantity))
+    experiment = design(model, ablation, [family], holding_out=True)
+    screen = experiment.on_selection().sample(SCREEN_ITEMS)
+    screened = sweep_every_layer(screen)
+    early, deep = best_early_and_deep(experiment.on_selection().sample(), screen)
+    early_gain, deep_gain = experiment.gains([early, deep])
     return expect(
-        mean(first - other, trial.items).above(0),
-        beside={
-            str(h): mean(gain, trial.items) for h, gain in zip(best, (first, other), strict=True)
-        },
-        plots=[plot],
+        mean(early_gain - deep_gain).named(*quantity).above(0),
+        beside={f"gain of {early}": mean(early_gain), f"gain of {deep}": mean(deep_gain)},
+        plots=plots.head_map(screen, screened),
     )
 
 
 @pytest.mark.claim("top-three", section="5.3")
-def test_the_suppressors_top_the_ranking(trial, suppressors, expect):
+def test_the_suppressors_top_the_ranking(experiment, suppressors, expect):
     """In every family, each suppressor gains more than any other layer-0 head."""
-    sweep = trial.sample()
-    gains = head_gains(sweep, suppressors)
+    sample = experiment.sample()
+    gains = sweep_layer_0(sample, suppressors)
     for head in suppressors:
-        intact, ablated = sweep.outcomes(head)
-        gain, flips = (
-            mean(v, sweep.items).value for v in (gains[head], intact.top_token != ablated.top_token)
-        )
-        expect.note({str(head): f"gains {gain:+.3f} and flips {flips:.0%} of top tokens"})
-    expect(each_above_the_rest(sweep, gains, suppressors), plots=[heat_map(sweep, gains)])
+        intact, ablated = sample.outcomes(head)
+        gain = mean(ablated.logit_diff - intact.logit_diff)
+        flips = sampled(rate(ablated.top_token != intact.top_token))
+        expect.note({f"gain of {head}": gain, f"share of top tokens that {head} flips": flips})
+    expect(each_above_the_rest(gains, suppressors), plots=plots.head_map(sample, gains))
 
 
 @pytest.mark.claim("each-head-significant", section="4.6")
 def test_each_suppressor_survives_fdr_control(pooled, suppressors, expect):
     """Each suppressor's gain survives control of the false discovery rate over layer 0."""
-    sweep = pooled.sample()
-    gains = {str(head): gain for head, gain in head_gains(sweep, suppressors).items()}
-    expect(benjamini_hochberg(gains, [*map(str, suppressors)], sweep.items))
+    gains = {str(head): gain for head, gain in sweep_layer_0(pooled.sample(), suppressors).items()}
+    survive = benjamini_hochberg(gains, candidates=[str(head) for head in suppressors])
+    expect(survive.named("gain of each head alone"))
 
 
 @pytest.mark.claim("cross-task-ranks", section="5.2")
 def test_head_rankings_agree_across_families(pooled, suppressors, expect):
     """Any two families rank the layer-0 heads alike, with a Spearman correlation above 0.5."""
-    by_item = {}
-    for name, sweep in pooled.sample().by_family.items():
-        gains = list(head_gains(sweep, suppressors).values())
-        by_item[name] = item_means(gains, sweep.items, (len(gains),))
-    agreement = {
-        f"{a} and {b}": of_two_groups(spearman, by_item[a], by_item[b])
-        for a, b in combinations(by_item, 2)
+    families = pooled.sample().by_family
+    sweeps = {name: sweep_layer_0(family, suppressors) for name, family in families.items()}
+    agree = {
+        f"{one} and {other}": rank_correlation(gains, other_gains).above(0.5)
+        for (one, gains), (other, other_gains) in combinations(sweeps.items(), 2)
     }
-    expect(
-        sampled(all_of({pair: rho.above(0.5) for pair, rho in agreement.items()})), beside=agreement
-    )
+    expect(all_of(agree))
 
 
 @pytest.mark.claim("rebalancing-strengthens", section="1, 5.2")
 def test_matching_frequencies_makes_the_heads_more_prominent(pooled, suppressors, expect):
     """The suppressors lead by more where target and foil are equally frequent words."""
-    from harness.analysis.words import zipf
-
-    sweep = pooled.sample()
-    gains = head_gains(sweep, suppressors)
-    if not (others := [gain for head, gain in gains.items() if head not in suppressors]):
-        return expect(nothing_to_judge("there is no other head to compare with"))
-    lead = np.mean([gains[head] for head in suppressors], axis=0) - np.mean(others, axis=0)
-
-    def closer_half(one):
-        """Split within each family, so that the families' own differences do not enter."""
-        gaps = [abs(zipf(probe.target) - zipf(probe.foil)) for probe in one.probes]
-        by_item = item_means(gaps, one.items)
-        return np.isin(one.items, np.unique(one.items)[by_item <= np.median(by_item)])
-
-    matched, items = sweep.each(closer_half), sweep.items
+    quantity = ("the heads' lead on answers of like frequency, less that on others", "logits")
+    sample = pooled.sample()
+    gains = sweep_layer_0(sample, suppressors)
+    own = [gain for head, gain in gains.items() if head in suppressors]
+    if not (rest := [gain for head, gain in gains.items() if head not in suppressors]):
+        return expect(nothing_to_judge("there is no other head to compare with", *quantity))
+    alike, unlike = by_frequency_gap(average(own) - average(rest), sample)
     return expect(
-        mean_difference(lead[matched], items[matched], lead[~matched], items[~matched]).above(0),
-        beside={
-            "lead on matched pairs": mean(lead[matched], items[matched]),
-            "on the others": mean(lead[~matched], items[~matched]),
-        },
+        mean_difference(alike, alike.items, unlike, unlike.items).named(*quantity).above(0),
+        beside={"lead on answers of like frequency": mean(alike), "on the others": mean(unlike)},
     )
+
+
+def every_head(experiment: Experiment) -> list[Head]:
+    shape = experiment.model.shape
+    return [Head(layer, number) for layer in range(shape.layers) for number in range(shape.heads)]
+
+
+def sweep_every_layer(experiment: Experiment) -> Gains:
+    heads = every_head(experiment)
+    return dict(zip(heads, experiment.gains(heads), strict=True))
+
+
+def best_early_and_deep(sweep: Experiment, screen: Experiment) -> tuple[Head, Head]:
+    """The best head of layer 0, and the best of the deeper heads that the screen favours."""
+    finalists = best_first(screen, [head for head in every_head(screen) if head.layer])[:FINALISTS]
+    return best_first(sweep, sweep.layer_0)[0], best_first(sweep, finalists)[0]
+
+
+def rank_correlation(gains: Gains, other_gains: Gains) -> Estimate:
+    rho = of_two_groups(spearman, by_item([*gains.values()]), by_item([*other_gains.values()]))
+    return sampled(rho.named("Spearman's correlation between two families' rankings of the heads"))
+
+
+def by_frequency_gap(values: Values, experiment: Experiment) -> tuple[Values, Values]:
+    """The values on the half of the items whose answers are closest in frequency, and the rest.
+
+    Each family is split by itself, so that the families' own differences do not enter.
+    """
+
+    def is_closer(one: Experiment) -> np.ndarray:
+        gaps = [abs(zipf(str(probe.target)) - zipf(str(probe.foil))) for probe in one.probes]
+        items, gap_of_item = one.probes.items, item_means(gaps, one.probes.items)
+        return np.isin(items, np.unique(items)[gap_of_item <= np.median(gap_of_item)])
+
+    closer = experiment.by_rows(is_closer)
+    return values[closer], values[~closer]

@@ -1,78 +1,102 @@
 """Where and when does the circuit act, and do later layers undo it?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pytest
 
-from harness import Intact, Patch, Site
-from harness.reporting.plots import Curves
-from harness.stats import Verdict, all_of, any_of, item_means, mean
+from harness import Intact, Patch, Probes, Site, Values
+from harness.stats import Estimate, Finding, Verdict, all_of, any_of, mean
 
-from .depth import same_depth
-from .rules import nothing_to_judge, of_means, share
+from . import plots
+from .experiment import Experiment, Heads
+from .rules import by_item, nothing_to_judge, of_means
 
 ROUTING_LAYERS = {"facts": 11, "negation": 2, "counterfactual": 8, "logic": 0}
 ATTRACTOR_COST = 0.3
+DOUBLING = "change in logit difference with the heads' output doubled"
 
 
 @pytest.mark.claim("phase-shifts", section="5.2")
-def test_each_family_routes_through_its_own_layer(make_trial, model, family, expect):
+def test_each_family_routes_through_its_own_layer(design, model, family, expect):
     """Facts route through layer 11, negation 2, counterfactuals 8 and logic 0.
 
     The clean prompt's last residual is patched into the corrupt run after each layer. The largest
     step in the recovered logit difference should come at the named layer, give or take one.
     """
-    probes = make_trial(model, families=[family]).sample().probes
-    aligned = probes[[len(r.corrupt or ()) == len(r.prompt) for r in model.tokenise(probes)]]
-    if not aligned:
-        return expect(nothing_to_judge("no row has a corrupt prompt of as many tokens"))
-    if left_out := len(probes) - len(aligned):
-        expect.note({"rows without an equal-length corrupt prompt": left_out})
-    layers = np.arange(model.shape.layers)
-    near = abs(layers - same_depth(ROUTING_LAYERS[family], model)) <= 1
-    if near.all():
-        return expect(nothing_to_judge("every layer of this model is within one of the named one"))
+    quantity = ("largest step in recovery near the named layer, less that elsewhere", "logits")
+    sample = design(model, families=[family]).sample()
+    if not (aligned := with_equal_lengths(sample)):
+        return expect(nothing_to_judge("no row has a corrupt prompt of as many tokens", *quantity))
+    named = sample.layer_like(ROUTING_LAYERS[family])
+    near = {layer for layer in range(model.shape.layers) if abs(layer - named) <= 1}
+    if len(near) == model.shape.layers:
+        return expect(nothing_to_judge("every layer is within one of the named one", *quantity))
+    recovered = recovery_by_layer(sample, aligned)
     (clean,) = model.measure(aligned, [Intact()], metrics=["logit_diff"])
-    patches = [Patch(Site("resid_post", layer), positions="last") for layer in layers]
-    recovery = model.logit_diff_change(aligned.swapped(), patches)
-    steps = np.diff(recovery, axis=0, prepend=0)
-    lead = of_means(
-        lambda step: step[near].max() - step[~near].max(initial=0), steps, aligned.items
-    )
-    curve = {"recovered": item_means(recovery, aligned.items, (len(layers),)).mean(axis=1)}
     return expect(
-        lead.above(0),
+        lead_of_largest_step(recovered, near).named(*quantity).above(0),
         beside={
-            "largest step at layer": np.diff(curve["recovered"], prepend=0).argmax(),
-            "clean LD": mean(clean.logit_diff, aligned.items).value,
+            "layer of the largest step": steps_between(recovered).mean(axis=1).argmax(),
+            "intact logit difference": mean(clean.logit_diff),
+            "rows left out for unequal lengths": len(sample.probes) - len(aligned),
         },
-        plots=[Curves("Patching the last token", layers, curve, "layer", "logit difference")],
+        plots=plots.curve("Patching the last token", recovered, "layer", plots.GAIN),
     )
 
 
 @pytest.mark.claim("attractor", section="1, 6")
 def test_injected_output_is_not_undone(pooled, suppressors, expect):
     """On some family, doubling the suppressors' output costs 0.3 LD that later layers leave."""
-    families = pooled.sample().by_family
-    expect(any_of({name: lasting_cost(trial, suppressors) for name, trial in families.items()}))
-
-
-def lasting_cost(trial, heads):
-    doubled = trial.ablate(heads, factor=2)
-    cost = mean(-trial.changes(lambda _: [doubled])[0], trial.items).above(ATTRACTOR_COST)
-    if cost.verdict == Verdict.REFUTED:
-        return cost
-    intact, injected = trial.model.logit_lens(trial.probes, [Intact(), doubled])
-    left = of_means(
-        lambda by_layer: by_layer[-1] - by_layer.max() / 2, (intact - injected).T, trial.items
-    )
-    return all_of({"cost": cost, "last layer over half of the peak": left.above(0)})
+    sample = pooled.sample()
+    lasts = {name: cost_lasts(family, suppressors) for name, family in sample.by_family.items()}
+    overall = mean(sample.change(sample.ablate(suppressors, factor=2))).named(DOUBLING)
+    expect(any_of(lasts, pooled=overall))
 
 
 @pytest.mark.claim("acts-early", section="4.3")
 def test_the_circuit_acts_at_the_start_of_the_sequence(pooled, suppressors, expect):
     """Ablating the first half of the positions gives over half of the gain."""
+    first_half = pooled.ablate(suppressors, positions="first-half")
+    early = pooled.share_from(first_half, of=pooled.gain(suppressors))
+    expect(early.named("share of the gain from the first half of the positions").above(0.5))
 
-    def early_gain():
-        return pooled.changes(lambda one: [one.ablate(suppressors, positions="first-half")])[0]
 
-    expect(share(early_gain, pooled.gain(suppressors), pooled.items).above(0.5))
+def with_equal_lengths(experiment: Experiment) -> Probes:
+    rows = experiment.model.tokenise(experiment.probes)
+    return experiment.probes[[len(row.corrupt or ()) == len(row.prompt) for row in rows]]
+
+
+def recovery_by_layer(experiment: Experiment, probes: Probes) -> dict[int, Values]:
+    """What patching in the clean prompt's last residual after each layer gains the corrupt run."""
+    layers = range(experiment.model.shape.layers)
+    patches = [Patch(Site("resid_post", layer), positions="last") for layer in layers]
+    return dict(enumerate(experiment.judging(lambda _: probes.swapped()).changes(patches)))
+
+
+def steps_between(recovered: Mapping[int, Values]) -> np.ndarray:
+    """`[layer, item]`: what each layer adds to the recovery."""
+    return np.diff(by_item([*recovered.values()]), axis=0, prepend=0)
+
+
+def lead_of_largest_step(recovered: Mapping[int, Values], near: set[int]) -> Estimate:
+    is_near = np.isin(list(recovered), list(near))
+
+    def lead(means: np.ndarray) -> float:
+        steps = np.diff(means, prepend=0)
+        return float(steps[is_near].max() - steps[~is_near].max(initial=0))
+
+    return of_means(lead, [*recovered.values()])
+
+
+def cost_lasts(experiment: Experiment, heads: Heads) -> Finding:
+    """Whether doubling costs enough and, by the logit lens, keeps over half of its peak cost."""
+    doubled = experiment.ablate(heads, factor=2)
+    costs = mean(experiment.change(doubled)).named(DOUBLING).below(-ATTRACTOR_COST)
+    if costs.verdict == Verdict.REFUTED:
+        return costs
+    intact, injected = experiment.model.logit_lens(experiment.probes, [Intact(), doubled])
+    by_layer = list(Values((injected - intact).T, experiment.probes.items))
+    left = of_means(lambda changes: changes[-1] - changes.min() / 2, by_layer)
+    stays = left.named("change at the last layer, less half of its peak", "logits").below(0)
+    return all_of({"it costs": costs, "it stays": stays}).named("lasting cost of the doubling")

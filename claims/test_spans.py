@@ -2,14 +2,13 @@
 
 import pytest
 
-from harness.heads import parse_heads
-from harness.stats import mean, ratio
+from harness.stats import mean
 
-from .margins import LD_MARGIN
-from .marks import on
-from .sweep import each_above_the_rest, head_gains, heat_map
+from . import plots
+from .experiment import on
+from .heads import RECOVERY_HEADS, each_above_the_rest, sweep_layer_0
+from .rules import share
 
-RECOVERY_HEADS = "0:11,0:12,0:14"
 RECOVERY_ITEMS = 20
 
 
@@ -17,33 +16,30 @@ RECOVERY_ITEMS = 20
 def test_whole_answers_improve(spans, suppressors, expect):
     """Ablation widens the log-probability gap between whole right and wrong answers."""
     intact, ablated = spans.outcomes(suppressors)
+    gain = mean(ablated.logit_diff - intact.logit_diff)
     (divergence,) = spans.model.divergence(spans.probes, [spans.ablate(suppressors)])
     expect(
-        mean(ablated.logit_diff - intact.logit_diff, spans.items).above(0),
-        beside={
-            "drop in log p(answer)": mean(
-                intact.target_logprob - ablated.target_logprob, spans.items
-            ),
-            "KL per token": mean(divergence, spans.items),
-        },
+        gain.named("change in the log-probability gap between whole answers", "nats").above(0),
+        beside=[mean(ablated.target_logprob - intact.target_logprob), mean(divergence)],
     )
 
 
 @pytest.mark.claim("span-recovery", section="5.3")
 @on("negation", "logic")
-def test_later_tokens_recover(spans, suppressors, expect):
+def test_later_tokens_recover(spans, lead, expect):
     """On negation and logic, the lead head's gain over a whole answer is under half of its gain
     on the first token."""
-    intact, ablated = spans.outcomes(suppressors[0])
+    intact, ablated = spans.outcomes(lead)
     whole = ablated.logit_diff - intact.logit_diff
     first = ablated.first_token_diff - intact.first_token_diff
-    expect(ratio(whole, first, spans.items, LD_MARGIN).below(0.5))
+    left = share(whole, of=first).named("share of the first token's gain left on the whole answer")
+    expect(left.below(0.5))
 
 
 @pytest.mark.claim("recovery-heads", section="5.3, B", models=["gpt2-medium"])
 @on("negation", "logic")
 def test_other_heads_lead_on_whole_answers(spans, expect):
     """On whole answers to negation and logic, heads 0:11, 0:12 and 0:14 top the ranking."""
-    sweep, leaders = spans.sample(RECOVERY_ITEMS), parse_heads(RECOVERY_HEADS)
-    gains = head_gains(sweep, leaders)
-    expect(each_above_the_rest(sweep, gains, leaders), plots=[heat_map(sweep, gains)])
+    sample = spans.sample(RECOVERY_ITEMS)
+    gains = sweep_layer_0(sample, RECOVERY_HEADS)
+    expect(each_above_the_rest(gains, RECOVERY_HEADS), plots=plots.head_map(sample, gains))

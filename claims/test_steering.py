@@ -1,69 +1,88 @@
 """Does the lead head's direction work as a control?"""
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
 
-from harness import Intact, Site, Steer
-from harness.analysis.calibration import expected_calibration_error
-from harness.reporting.plots import Curves
-from harness.stats import all_of, item_means, mean
+from harness import Head, Intact, Site, Steer, Values
+from harness.stats import Estimate, all_of, item_means, mean
 
-from .directions import directions
-from .margins import LD_MARGIN
-from .rules import of_two_groups
+from . import plots
+from .calibration import calibration_error
+from .experiment import Design, Experiment
+from .rules import LD_MARGIN, of_two_groups
+from .vocabulary import directions
 
-STRENGTHS = (-0.5, 0, 0.5)
+if TYPE_CHECKING:
+    from harness import Model
+
+STRENGTH = 0.5
+WHOLE_RANGE = "change in logit difference from strength -0.5 to 0.5"
 
 
 @pytest.fixture
-def held_out(make_trial, model):
-    return make_trial(model, families=["facts", "negation"], holding_out=True)
-
-
-def steered(trial, family, lead):
-    """``[strength, row]``: the logit difference with the head's unit direction on facts added."""
-    direction = directions(trial.on("facts").on_selection().sample(), lead).mean(axis=0)
-    unit, site = direction / (np.linalg.norm(direction) or 1), Site("resid_post", lead.layer)
-    steers = [Steer(site, strength * unit) if strength else Intact() for strength in STRENGTHS]
-    results = trial.model.measure(trial.on(family).probes, steers, metrics=["logit_diff"])
-    return np.array([result.logit_diff for result in results])
+def held_out(design: Design, model: Model) -> Experiment:
+    return design(model, families=["facts", "negation"], holding_out=True)
 
 
 @pytest.mark.claim("steering-modulates", section="5.3")
-def test_the_direction_steers_facts(held_out, suppressors, expect):
+def test_the_direction_steers_facts(held_out, lead, expect):
     """Adding more of the lead head's direction steadily lowers the logit difference on facts."""
-    items, gaps = held_out.on("facts").items, steered(held_out, "facts", suppressors[0])
-    less, none, more = gaps
-    raw = steered(held_out.using("zero"), "facts", suppressors[0])
-    curve = {"facts": [mean(gap - none, items).value for gap in gaps]}
+    less, intact, more = steered(held_out, "facts", lead)
+    raw_less, _, raw_more = steered(held_out.using("zero"), "facts", lead)
+    steadily = {
+        "taking it away": mean(less - intact).above(0),
+        "adding it": mean(more - intact).below(0),
+    }
+    changes = {-STRENGTH: less - intact, 0: intact - intact, STRENGTH: more - intact}
     expect(
-        all_of(
-            {
-                "taking it away": mean(less - none, items).above(0),
-                "adding it": mean(more - none, items).below(0),
-            }
-        ),
+        all_of(steadily, pooled=mean(more - less).named(WHOLE_RANGE)),
         beside={
-            "ECE": " to ".join(f"{expected_calibration_error(gap):.4f}" for gap in gaps),
-            "raw z, whole range": mean(raw[-1] - raw[0], items),
+            "change in ECE over that range": calibration_error(more, less=less),
+            "the same change along the raw z": mean(raw_more - raw_less),
         },
-        plots=[Curves("Steering", STRENGTHS, curve, "strength", "change in logit difference")],
+        plots=plots.curve("Steering", changes, "strength", plots.GAIN),
     )
 
 
 @pytest.mark.claim("steering-spares-negation", section="5.3")
-def test_steering_spares_negation(held_out, suppressors, expect):
+def test_steering_spares_negation(held_out, lead, expect):
     """Steering moves negation by less than half as much as it moves facts."""
-    falls = {}
-    for name, trial in held_out.by_family.items():
-        less, _, more = steered(held_out, name, suppressors[0])
-        falls[name] = item_means(less - more, trial.items)
-    sizes = {name: mean(fall, range(len(fall))) for name, fall in falls.items()}
-    # Below 0 exactly when the ratio is within a half, and stable where a ratio would not be.
-    excess = of_two_groups(lambda facts, negation: abs(negation) - facts / 2, *falls.values())
+    on_facts = whole_range(held_out, "facts", lead)
+    on_negation = whole_range(held_out, "negation", lead)
+    excess = beyond_half(on_negation, of=on_facts)
     expect(
-        replace(excess, denominator=sizes["facts"].above(LD_MARGIN)).below(0),
-        beside={f"fall on {name}": size for name, size in sizes.items()},
+        excess.named("size of negation's change, less half of the fall on facts").below(0),
+        beside={"change on facts": mean(on_facts), "change on negation": mean(on_negation)},
     )
+
+
+def steered(experiment: Experiment, family: str, lead: Head) -> list[Values]:
+    """The logit difference with less, none and more of the head's unit direction on facts."""
+    direction = directions(experiment.on("facts").on_selection().sample(), lead).mean(axis=0)
+    push = STRENGTH * (direction / (np.linalg.norm(direction) or 1))
+    site = Site("resid_post", lead.layer)
+    runs = experiment.on(family).measure([Steer(site, -push), Intact(), Steer(site, push)])
+    return [run.logit_diff for run in runs]
+
+
+def whole_range(experiment: Experiment, family: str, lead: Head) -> Values:
+    less, _, more = steered(experiment, family, lead)
+    return (more - less).named(WHOLE_RANGE)
+
+
+def beyond_half(change: Values, *, of: Values) -> Estimate:
+    """Below 0 exactly when the change is within half of the fall, and stable where a ratio is not.
+
+    As for any share, the fall must be shown first.
+    """
+
+    def excess(fall: np.ndarray, own: np.ndarray) -> float:
+        return float(abs(own) + fall / 2)
+
+    estimate = of_two_groups(excess, item_means(of), item_means(change))
+    return replace(estimate, denominator=mean(of).below(-LD_MARGIN), unit=of.unit)

@@ -4,39 +4,37 @@ from itertools import combinations
 
 import pytest
 
-from harness.stats import all_of
+from harness.stats import Finding, all_of
 
-from .marks import on_facts_unless_full
-from .rivals import drawn_sets, rank_gain, rival_sets, shown
-from .selection import mean_gains, names
+from . import plots
+from .experiment import Experiment, Heads, on_facts_unless_full
+from .heads import drawn_sets, mean_gains, names, rank_in_the_tail
 
-TAIL = 0.01
+
+def gain_lies_in_the_tail(experiment: Experiment, heads: Heads) -> Finding:
+    return rank_in_the_tail(experiment, heads, excluding=heads).finding
 
 
 @pytest.mark.headline
 @pytest.mark.claim("tail-percentile", section="4.6, 5.2")
 @on_facts_unless_full
-def test_the_suppressors_lie_in_the_tail(trial, suppressors, expect):
+def test_the_suppressors_lie_in_the_tail(experiment, suppressors, expect):
     """The suppressors' gain lies above the 99th percentile of random layer-0 sets."""
-    rivals = rival_sets(trial, len(suppressors), excluding=suppressors)
-    ranking = rank_gain(trial, suppressors, rivals, TAIL)
-    if trial.full:
-        others = drawn_sets(trial, suppressors)
-        own, *gains = mean_gains(trial, [suppressors, *others])
-        place = 1 + sum(gain >= own for gain in gains)
-        expect.note({"place among all sets": f"{place} of {1 + len(others)}"})
-    expect(ranking.finding, **shown(ranking, suppressors))
+    ranking = rank_in_the_tail(experiment, suppressors, excluding=suppressors)
+    if experiment.full:
+        own, *others = mean_gains(experiment, [suppressors, *drawn_sets(experiment, suppressors)])
+        place = 1 + sum(other >= own for other in others)
+        expect.note({"place among all sets": place, "sets": 1 + len(others)})
+    expect(ranking.finding, plots=plots.among_rivals(ranking, suppressors))
 
 
 @pytest.mark.claim("pair-tail", section="5.2")
 @on_facts_unless_full
-def test_each_pair_lies_in_the_tail(trial, coalition, expect):
+def test_each_pair_lies_in_the_tail(experiment, coalition, expect):
     """Each pair of suppressors lies above the 99th percentile of random layer-0 pairs."""
-    rivals = rival_sets(trial, 2, excluding=coalition)
-    rankings = {pair: rank_gain(trial, pair, rivals, TAIL) for pair in combinations(coalition, 2)}
-    expect(
-        all_of({names(pair): ranking.finding for pair, ranking in rankings.items()}),
-        plots=[
-            plot for pair, ranking in rankings.items() for plot in shown(ranking, pair)["plots"]
-        ],
-    )
+    in_the_tail, drawn = {}, []
+    for pair in combinations(coalition, 2):
+        ranking = rank_in_the_tail(experiment, pair, excluding=coalition)
+        in_the_tail[names(pair)] = ranking.finding
+        drawn += plots.among_rivals(ranking, pair)
+    expect(all_of(in_the_tail), plots=drawn)

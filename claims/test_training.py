@@ -1,94 +1,86 @@
 """When do the suppressors appear in training? Each claim runs on a series of checkpoints."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations, pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
 
-from harness import Head
-from harness.reporting.plots import Curves
-from harness.stats import Verdict, all_of, any_of, mean, ratio
+from harness import Head, Values
+from harness.stats import Estimate, Finding, Verdict, all_of, any_of, mean
 
-from .margins import LD_MARGIN
-from .marks import on
-from .rules import nothing_to_judge, of_means
-from .selection import names
-from .sweep import each_above_the_rest, head_gains
+from . import plots
+from .experiment import Design, Experiment, Heads, on
+from .heads import each_above_the_rest, sweep_layer_0
+from .rules import LD_MARGIN, nothing_to_judge, of_means, share
+
+if TYPE_CHECKING:
+    from harness import Model
 
 LEARNED_BY = {"facts": 16_000, "negation": 2_000, "counterfactual": 2_000, "logic": 2_000}
 RECOVERY_HEAD = Head(0, 11)
 
+Series = Mapping[int, Experiment]
 
-def claim(id_, section="5.7"):
+
+def claim(id_: str, section: str = "5.7") -> pytest.MarkDecorator:
     return pytest.mark.claim(id_, section=section, paper_model="checkpoints")
 
 
 @pytest.fixture
-def heads(checkpoints, suppressors_of):
+def heads(checkpoints: Mapping[int, Model], suppressors_of: Callable[[Model], Heads]) -> Heads:
     """The named heads, or else those selected on the last checkpoint."""
     return suppressors_of(checkpoints[max(checkpoints)])
 
 
 @pytest.fixture
-def series(checkpoints, make_trial, ablation, family):
-    """A trial for each training step."""
-    return {step: make_trial(model, ablation, [family]) for step, model in checkpoints.items()}
+def series(checkpoints: Mapping[int, Model], design: Design, ablation: str, family: str) -> Series:
+    """An experiment for each training step."""
+    return {step: design(model, ablation, [family]) for step, model in checkpoints.items()}
 
 
 @pytest.fixture
-def learned(series, family):
+def learned(series: Series, family: str) -> int:
     """The last step by which the paper says that the heads are in place."""
     if not (steps := [step for step in series if 0 < step <= LEARNED_BY[family]]):
         pytest.skip(f"it needs a checkpoint between steps 1 and {LEARNED_BY[family]:,}")
     return steps[-1]
 
 
-def trajectory(series, heads):
-    """Per-row gains by step, the rows' items, and the plot."""
-    gains, items = (
-        {step: trial.gain(heads) for step, trial in series.items()},
-        series[max(series)].items,
-    )
-    curve = {names(heads): [mean(gain, items).value for gain in gains.values()]}
-    plot = Curves(
-        "Over training", list(gains), curve, "step", "gain in logit difference", log_x=True
-    )
-    return gains, items, plot
-
-
 @claim("absent-at-init")
 def test_the_heads_do_nothing_at_initialisation(series, heads, expect):
     """Before training, ablating the suppressors changes nothing."""
-    if 0 not in series:
-        pytest.skip("it needs the checkpoint at step 0")
-    expect(mean(series[0].gain(heads), series[0].items).within(-LD_MARGIN, LD_MARGIN))
+    untrained = series.get(0) or pytest.skip("it needs the checkpoint at step 0")
+    expect(mean(untrained.gain(heads)).within(-LD_MARGIN, LD_MARGIN))
 
 
 @claim("emerges-early")
 def test_the_heads_are_learned_early(series, learned, family, heads, expect):
     """By step 2,000 (16,000 on facts) the suppressors gain, and top layer 0's ranking."""
-    trial, sweep = series[learned], series[learned].sample()
-    parts = {
-        "gain": mean(trial.gain(heads), trial.items).above(LD_MARGIN),
-        "ranking": each_above_the_rest(sweep, head_gains(sweep, heads), heads),
-    }
-    finding = all_of(parts)
-    if finding.verdict == Verdict.REFUTED and learned < LEARNED_BY[family]:
-        finding = finding.inconclusive(f"it needs the checkpoint at step {LEARNED_BY[family]:,}")
+    then, due = series[learned], LEARNED_BY[family]
+    gains = mean(then.gain(heads)).above(LD_MARGIN)
+    lead = each_above_the_rest(sweep_layer_0(then.sample(), heads), heads)
+    finding = all_of({"gain": gains, "ranking": lead}).named("gain and lead at that step", "logits")
+    if finding.verdict == Verdict.REFUTED and learned < due:
+        finding = finding.inconclusive(f"it needs the checkpoint at step {due:,}")
     expect(finding, beside={"step": learned})
 
 
 @claim("plateaus")
 def test_the_gain_is_then_stable(series, family, heads, expect):
     """From then on, the gain stays between half and twice its final size."""
-    gains, items, plot = trajectory(series, heads)
-    *earlier, last = gains
-    parts = {
-        f"step {step}": ratio(gains[step], gains[last], items, LD_MARGIN).within(0.5, 2)
-        for step in earlier
+    gains, quantity = gains_by_step(series, heads), "gain as a share of the final gain"
+    *earlier, (_, final) = gains.items()
+    stays = {
+        f"step {step}": share(gain, of=final).named(quantity).within(0.5, 2)
+        for step, gain in earlier
         if step >= LEARNED_BY[family]
     }
-    expect(all_of(parts) if parts else nothing_to_judge("there is no later step"), plots=[plot])
+    finding = all_of(stays) if stays else nothing_to_judge("there is no later step", quantity)
+    expect(finding, plots=plots.over_training(gains))
 
 
 @claim("recovery-head-later")
@@ -97,30 +89,40 @@ def test_the_recovery_head_comes_later(series, learned, expect):
     """Head 0:11 is outside the top three when the others are in place, and inside at the end."""
     if learned == max(series):
         pytest.skip(f"it needs a checkpoint after step {learned:,}")
-    if RECOVERY_HEAD not in series[learned].layer_0:
+    early, final = series[learned], series[max(series)]
+    if RECOVERY_HEAD not in early.layer_0:
         pytest.skip(f"the model has no head {RECOVERY_HEAD}")
-
-    def over_third_place(step):
-        sweep = series[step].sample()
-        gains = list(head_gains(sweep, [RECOVERY_HEAD]).values())
-        return of_means(lambda means: means[0] - np.sort(means[1:])[-3], gains, sweep.items)
-
-    parts = {
-        "outside early": over_third_place(learned).below(0),
-        "inside at the end": over_third_place(max(series)).above(0),
+    comes_later = {
+        "outside early": lead_over_third_place(early.sample()).below(0),
+        "inside at the end": lead_over_third_place(final.sample()).above(0),
     }
-    expect(all_of(parts))
+    expect(all_of(comes_later))
 
 
 @claim("emerges-suddenly", section="9")
 def test_the_heads_emerge_suddenly(series, heads, expect):
     """Half of the final gain arrives within one doubling of the training steps."""
-    gains, items, plot = trajectory(series, heads)
+    gains, quantity = gains_by_step(series, heads), "share of the final gain that arrives"
+    rises = {span: finding.named(quantity) for span, finding in half_arrives(gains)}
+    finding = any_of(rises) if rises else nothing_to_judge("there is only one step", quantity)
+    expect(finding, plots=plots.over_training(gains))
+
+
+def gains_by_step(series: Series, heads: Heads) -> dict[int, Values]:
+    return {step: experiment.gain(heads) for step, experiment in series.items()}
+
+
+def lead_over_third_place(experiment: Experiment) -> Estimate:
+    gains = [*sweep_layer_0(experiment, [RECOVERY_HEAD]).values()]
+    lead = of_means(lambda means: means[0] - np.sort(means[1:])[-3], gains)
+    return lead.named(f"lead in gain of {RECOVERY_HEAD} over the third best other head", "logits")
+
+
+def half_arrives(gains: Mapping[int, Values]) -> Iterator[tuple[str, Finding]]:
+    """For each doubling, and each wider gap between checkpoints that may hide one."""
     doublings = [(start, end) for start, end in combinations(gains, 2) if end <= 2 * start]
-    parts = {}
     for start, end in sorted({*doublings, *pairwise(gains)}):
-        part = ratio(gains[end] - gains[start], gains[max(gains)], items, LD_MARGIN).above(0.5)
-        if (start, end) not in doublings and part.verdict == Verdict.SUPPORTED:
-            part = part.inconclusive("the rise lies in a gap wider than a doubling")
-        parts[f"steps {start} to {end}"] = part
-    expect(any_of(parts) if parts else nothing_to_judge("there is only one step"), plots=[plot])
+        finding = share(gains[end] - gains[start], of=gains[max(gains)]).above(0.5)
+        if (start, end) not in doublings and finding.verdict == Verdict.SUPPORTED:
+            finding = finding.inconclusive("the rise lies in a gap wider than a doubling")
+        yield f"steps {start} to {end}", finding

@@ -1,36 +1,44 @@
 """What does fine-tuning do to the suppressors? Each claim runs on a base and a tuned model."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pytest
 
-from harness import Probes
+from harness import Probes, Values
 from harness.stats import mean, mean_difference
 
-from .marks import on_facts
-from .trial import Family
+from .experiment import Design, Experiment, Family, Heads, on_facts
+
+if TYPE_CHECKING:
+    from harness import Model
+
+Pair = Callable[[str], tuple[Experiment, Experiment]]
 
 
 @pytest.fixture
-def heads(base_model, suppressors_of):
+def heads(base_model: Model, suppressors_of: Callable[[Model], Heads]) -> Heads:
     """The same heads in both models: the named ones, or else the base model's suppressors."""
     return suppressors_of(base_model)
 
 
 @pytest.fixture
-def pair(make_trial, base_model, model, ablation):
-    """`pair(family)` gives the base model's trial and the tuned model's, on the same tokens.
+def pair(design: Design, base_model: Model, model: Model, ablation: str) -> Pair:
+    """`pair(family)` gives the base model's experiment and the tuned model's, on the same tokens.
 
     Tuning often changes the BOS token, which must not pass for a change in the heads.
     """
 
-    def as_tokens(probes):
+    def as_tokens(probes: Probes) -> Probes:
         prompts, targets, foils, *_ = zip(*base_model.tokenise(probes), strict=True)
         tokens = Probes.from_tokens(prompts, targets, foils, items=probes.items)
         return Probes(tokens, probes.sources)
 
-    def trials(family):
-        base = make_trial(base_model, ablation, [family])
+    def experiments(family: str) -> tuple[Experiment, Experiment]:
+        base = design(base_model, ablation, [family])
         (own,) = base.families
         if model.tokenise(own.judged) != base_model.tokenise(own.judged):
             if not base_model.tokenizer.get_vocab().items() <= model.tokenizer.get_vocab().items():
@@ -38,37 +46,44 @@ def pair(make_trial, base_model, model, ablation):
             own = Family(family, as_tokens(own.judged), as_tokens(own.selection))
         return base, replace(base, model=model, families=(own,))
 
-    return trials
+    return experiments
+
+
+@pytest.fixture
+def safety(probe_sets: Mapping[str, Probes]) -> str:
+    if "safety" not in probe_sets:
+        pytest.skip("it needs your own probes; pass --claims-probes safety=FILE")
+    return "safety"
 
 
 @pytest.mark.claim("tuning-intensifies", section="8.2")
 @on_facts
 def test_tuning_deepens_the_entropy_drop(pair, family, heads, expect):
     """Preference tuning makes the change in entropy under ablation more negative."""
-    trials = pair(family)
-    base, tuned = (b.entropy - a.entropy for a, b in (trial.outcomes(heads) for trial in trials))
-    items = trials[0].items
+    base, tuned = (entropy_change(experiment, heads) for experiment in pair(family))
+    deepening = mean(tuned - base).named("the tuned model's change in entropy, less its base's")
     expect(
-        mean(tuned - base, items).below(0).noting("DPO or other tuning is a proxy for RLHF"),
-        beside={"base": mean(base, items), "tuned": mean(tuned, items)},
+        deepening.below(0).noting("DPO or other tuning is a proxy for RLHF"),
+        beside={"change in the base model": mean(base), "in the tuned model": mean(tuned)},
     )
 
 
 @pytest.mark.claim("constitution-is-selective", section="8.2")
 def test_tuning_shifts_the_heads_to_sensitive_prompts(safety, pair, heads, expect):
     """Tuning strengthens the suppressors more on safety-sensitive prompts than on facts."""
-    changes = {}
-    for family in (safety, "facts"):
-        base, tuned = pair(family)
-        changes[family] = tuned.gain(heads) - base.gain(heads), base.items
+    sensitive, plain = added_gain(pair(safety), heads), added_gain(pair("facts"), heads)
+    shift = mean_difference(sensitive, sensitive.items, plain, plain.items)
     expect(
-        mean_difference(*changes[safety], *changes["facts"]).above(0),
-        beside={f"change on {family}": mean(*change) for family, change in changes.items()},
+        shift.named("gain that tuning adds on sensitive prompts, less that on facts").above(0),
+        beside={"gain added on sensitive prompts": mean(sensitive), "on facts": mean(plain)},
     )
 
 
-@pytest.fixture
-def safety(probe_sets):
-    if "safety" not in probe_sets:
-        pytest.skip("it needs your own probes; pass --claims-probes safety=FILE")
-    return "safety"
+def entropy_change(experiment: Experiment, heads: Heads) -> Values:
+    intact, ablated = experiment.outcomes(heads)
+    return ablated.entropy - intact.entropy
+
+
+def added_gain(pair: tuple[Experiment, Experiment], heads: Heads) -> Values:
+    base, tuned = pair
+    return tuned.gain(heads) - base.gain(heads)

@@ -1,114 +1,117 @@
 """Which words does the lead head's output promote, and which does it demote?"""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 
-from harness.analysis.enrichment import log_odds
-from harness.heads import parse_heads
-from harness.reporting.plots import Null
-from harness.stats import all_of, excess_over_null, mean
+from harness import Expectation, Head, Values
+from harness.stats import Estimate, all_of, mean
 
-from .directions import (
-    NO_ENRICHMENT,
+from . import plots
+from .experiment import Experiment
+from .heads import RECOVERY_HEADS
+from .rules import nothing_to_judge
+from .vocabulary import (
     TOP_TOKENS,
     directions,
-    lexicon_auc,
+    enrichment,
+    is_not_enriched,
     ranked_tokens,
     token_scores,
-    top_words,
+    token_texts,
 )
-from .lexicon import lexicon_words, matchable, matches, words_of
-from .rules import nothing_to_judge, sampled
-from .test_spans import RECOVERY_HEADS
+from .words import controls, words_of
 
 NAMED_HEDGES = ("perhaps", "maybe", "seems")
-RESAMPLES = 1000
+OVER_THE_CUT = (
+    f"a word's score, less that of the first token outside the top {TOP_TOKENS}",
+    "logits",
+)
 
 
 @pytest.mark.claim("boosts-hedge-words", section="5.3")
-def test_the_lead_head_promotes_hedges(facts, suppressors, expect):
+def test_the_lead_head_promotes_hedges(facts, lead, expect):
     """The lead head's top 150 tokens include "perhaps", "maybe" and "seems"."""
-    model, lead = facts.model, suppressors[0]
-    if not (hedges := {w: words_of(model)[w] for w in NAMED_HEDGES if w in words_of(model)}):
-        return expect(nothing_to_judge("none of the three is a single token for this model"))
-    ranked, raw = ranked_tokens(facts, lead), ranked_tokens(facts.using("zero"), lead)
-    scores = model.project(
-        directions(facts, lead), [ranked[: TOP_TOKENS + 1][-1], *hedges.values()]
-    )
-    parts = {}
-    for (word, token), score in zip(hedges.items(), scores.T[1:], strict=True):
-        parts[f'"{word}" over the cut'] = mean(score - scores[:, 0], range(len(score))).above(0)
-        place, raw_place = (1 + (order == token).argmax() for order in (ranked, raw))
-        expect.note({f'rank of "{word}"': f"{place:,} (raw z: {raw_place:,})"})
-    return expect(all_of(parts), beside={"top tokens": listed(model, ranked[:5])})
-
-
-def listed(model, tokens):
-    return ", ".join(map(repr, model.tokenizer.batch_decode(tokens[:, None])))
+    if not (hedges := [word for word in NAMED_HEDGES if word in words_of(facts.model)]):
+        return expect(nothing_to_judge("none of the three is a single token here", *OVER_THE_CUT))
+    are_in = {f'"{word}"': over_the_cut(facts, lead, word).above(0) for word in hedges}
+    for word in hedges:
+        expect.note({f'rank of "{word}"': rank_of(facts, lead, word)})
+        expect.note({f'rank of "{word}" along the raw z': rank_of(facts.using("zero"), lead, word)})
+    return expect(all_of(are_in).noting(f"the top tokens are {first_five(facts, lead)}"))
 
 
 @pytest.mark.claim("suppresses-answers", section="5.3")
-def test_the_lead_head_demotes_factual_continuations(facts, suppressors, expect):
+def test_the_lead_head_demotes_factual_continuations(facts, lead, expect):
     """The lead head scores right answers below other words as frequent."""
-    ids, targets = words_of(facts.model), [probe.target.strip() for probe in facts.probes]
-    words = matchable(facts.model, sorted(set(targets)))
-    controls = dict(zip(words, matches(facts.model, words), strict=True))
-    scored = [row for row, target in enumerate(targets) if target in controls]
-
-    def lead(trial):
-        scores = token_scores(trial, suppressors[0])
-        over = {w: scores[ids[w]] - scores[[ids[c] for c in controls[w]]].mean() for w in words}
-        return mean([over[targets[row]] for row in scored], facts.items[scored])
-
-    if left_out := len(targets) - len(scored):
-        expect.note({"rows whose answer is not one common word": left_out})
-    expect(lead(facts).below(0), beside={"raw z": lead(facts.using("zero"))})
-
-
-def enrichment(trial, lead, kind):
-    """The lexicon's log-odds in the lead head's top tokens, and that of matched word lists."""
-    own = top_words(trial, lead)
-    pool = sum((top_words(trial, head) for head in trial.layer_0 if head != lead), Counter())
-    words, random = lexicon_words(trial.model, kind), np.random.default_rng(0)
-    # A row for each word: itself, then its stand-in for each resample.
-    hits = np.zeros((2, 1 + RESAMPLES))
-    for word, others in zip(words, matches(trial.model, words), strict=True):
-        counts = np.array([[top[w] for w in (word, *others)] for top in (own, pool)])
-        hits += counts[:, np.r_[0, 1 + random.integers(len(others), size=RESAMPLES)]]
-    observed, *null = log_odds(hits[0], own.total(), hits[1], pool.total())
-    return excess_over_null(observed, null, len(words)), observed, null
-
-
-def expect_enrichment(trial, lead, kind, expect):
-    excess, observed, null = enrichment(trial, lead, kind)
+    answers = answers_over_controls(facts, lead)
     expect(
-        sampled(excess.above(0)),
-        beside={"log-odds": observed, "raw z": enrichment(trial.using("zero"), lead, kind)[0]},
-        plots=[Null("Among word lists as frequent", null, {kind: observed}, "log-odds")],
+        mean(answers).below(0),
+        beside={
+            "along the raw z": mean(answers_over_controls(facts.using("zero"), lead)),
+            "rows whose answer is not one common word": len(facts.probes) - len(answers),
+        },
     )
 
 
 @pytest.mark.claim("hedge-enrichment", section="4.5, A")
-def test_the_lead_head_is_enriched_in_hedges(facts, suppressors, expect):
+def test_the_lead_head_is_enriched_in_hedges(facts, lead, expect):
     """Hedges are over-represented in the lead head's top tokens, against other layer-0 heads."""
-    expect_enrichment(facts, suppressors[0], "hedges", expect)
+    expect_enrichment(facts, lead, "hedges", expect)
 
 
 @pytest.mark.claim("booster-enrichment", section="4.5, A")
-def test_the_lead_head_is_enriched_in_boosters(facts, suppressors, expect):
+def test_the_lead_head_is_enriched_in_boosters(facts, lead, expect):
     """Boosters are over-represented in the lead head's top tokens, against other layer-0 heads."""
-    expect_enrichment(facts, suppressors[0], "boosters", expect)
+    expect_enrichment(facts, lead, "boosters", expect)
 
 
 @pytest.mark.claim("others-not-enriched", section="4.5, A, B")
 def test_the_other_heads_are_not_enriched(facts, coalition, model_entry, expect):
     """Neither the lead head's partners nor Medium's recovery heads favour hedges or boosters."""
-    recovery = parse_heads(RECOVERY_HEADS) if model_entry.answers_to("gpt2-medium") else ()
-    parts = {
-        f"{head} {kind}": lexicon_auc(facts, head, kind).within(*NO_ENRICHMENT)
-        for head in (*coalition[1:], *recovery)
+    _, *others = coalition
+    others += RECOVERY_HEADS if model_entry.answers_to("gpt2-medium") else ()
+    are_not = {
+        f"{head} {kind}": is_not_enriched(facts, head, kind)
+        for head in others
         for kind in ("hedges", "boosters")
     }
-    expect(sampled(all_of(parts)))
+    expect(all_of(are_not))
+
+
+def over_the_cut(experiment: Experiment, head: Head, word: str) -> Estimate:
+    tokens = [
+        ranked_tokens(experiment, head)[: TOP_TOKENS + 1][-1],
+        words_of(experiment.model)[word],
+    ]
+    cut, own = experiment.model.project(directions(experiment, head), tokens).T
+    return mean(own - cut, range(len(own))).named(*OVER_THE_CUT)
+
+
+def rank_of(experiment: Experiment, head: Head, word: str) -> int:
+    return 1 + int((ranked_tokens(experiment, head) == words_of(experiment.model)[word]).argmax())
+
+
+def first_five(experiment: Experiment, head: Head) -> str:
+    return ", ".join(map(repr, token_texts(experiment, ranked_tokens(experiment, head)[:5])))
+
+
+def answers_over_controls(experiment: Experiment, head: Head) -> Values:
+    """For each row whose answer is one common word."""
+    ids, scores = words_of(experiment.model), token_scores(experiment, head)
+    answers = [str(probe.target).strip() for probe in experiment.probes]
+    over = {
+        word: scores[ids[word]] - scores[[ids[other] for other in others]].mean()
+        for word, others in controls(experiment.model, answers).items()
+    }
+    items = experiment.probes.items[np.isin(answers, list(over))]
+    name = "the right answer's score, less that of words as frequent"
+    return Values([over[word] for word in answers if word in over], items, name, "logits")
+
+
+def expect_enrichment(facts: Experiment, lead: Head, kind: str, expect: Expectation) -> None:
+    found, raw = enrichment(facts, lead, kind), enrichment(facts.using("zero"), lead, kind)
+    expect(
+        found.excess.above(0),
+        beside={"log-odds": found.observed, "the excess along the raw z": raw.excess},
+        plots=plots.null("Among lists as frequent", found.null, kind, found.observed, "log-odds"),
+    )

@@ -1,12 +1,23 @@
-"""The published numbers, and how near a measurement has to come."""
+"""The published numbers, how near a measurement has to come, and the comparison."""
+
+from __future__ import annotations
 
 import tomllib
 from collections import ChainMap
-from pathlib import Path
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
 
 import pytest
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
+from harness import Values
+from harness.stats import Estimate, mean, reproduces
+
+from ..experiment import FIXTURES
+
+if TYPE_CHECKING:
+    from harness import Expectation
+
 PUBLISHED = tomllib.loads((FIXTURES / "published.toml").read_text(encoding="utf-8"))
 MEDIUM, SMALL = "gpt2-medium", "gpt2-small"
 
@@ -24,17 +35,21 @@ EXACT = 0
 # They ran Figure 4 in float32, and its whole effect is smaller than the tolerance for LD.
 STEERING = 0.0001
 
+Test = TypeVar("Test", bound=Callable[..., None])
 
-def look_up(model, claim, number):
+
+def look_up(model: str, claim: str, number: str) -> Any:
     """A number's value, or its values by family, whichever part of the claim holds it."""
     parts = (part for name, part in PUBLISHED[model][claim].items() if name != "section")
     return ChainMap(*parts)[number]
 
 
-def replicates(model, claim, part, costly=()):
-    """Run a test on each ``number`` of a part of published.toml, and each ``family`` that it has.
+def replicates(
+    model: str, claim: str, part: str, costly: Collection[str] = ()
+) -> Callable[[Test], Test]:
+    """Run a test on each `number` of a part of published.toml, and each `family` that it has.
 
-    The ``costly`` families wait for --claims-full.
+    The `costly` families wait for --claims-full.
     """
     numbers = PUBLISHED[model][claim][part]
     marks = [
@@ -46,9 +61,34 @@ def replicates(model, claim, part, costly=()):
         families = [pytest.param(f, marks=[pytest.mark.full] * (f in costly)) for f in first]
         marks.append(pytest.mark.parametrize("family", families))
 
-    def decorate(test):
+    def decorate(test: Test) -> Test:
         for mark in marks:
             test = mark(test)
         return test
 
     return decorate
+
+
+def over_rows(values: Values) -> Estimate:
+    """The mean as the authors take it, in which a repeated prompt counts each time."""
+    return mean(values, range(len(values)))
+
+
+def computed(quantity: str, value: SupportsFloat, n: int, unit: str | None = None) -> Estimate:
+    """Any other number, from `n` rows or draws."""
+    return Estimate(float(value), None, n).named(quantity, unit)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Gives a claim the verdict on whether its published number comes out again."""
+
+    expect: Expectation
+    published: float
+
+    def __call__(self, measured: Estimate, tolerance: float, note: str = "", **shown: Any) -> None:
+        assert measured.value is not None
+        assert measured.quantity
+        finding = reproduces(measured.value, self.published, tolerance, measured.n)
+        finding = finding.named(measured.quantity, measured.unit)
+        self.expect(finding.noting(note) if note else finding, published=self.published, **shown)

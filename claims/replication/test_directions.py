@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from harness import Intact, Site, Steer
+from harness import Intact, Intervention, Site, Steer
 
-from ..directions import directions
-from .authors import LEAD, TRIO, calibration_error
-from .published import LD, MEDIUM, STEERING, replicates
-from .vocabulary import compare_enrichment, expect_tokens, table
+from ..vocabulary import directions
+from .authors import LEAD, TRIO, Authors, authors_ece
+from .published import LD, MEDIUM, STEERING, computed, over_rows, replicates
+from .tokens import compare_enrichment, compare_tokens, table
 
-# For each task's list of top tokens: the rows that were averaged, and its length.
 TOP_LISTS = {
     "facts": (160, 100),
     "negation": (16, 150),
@@ -20,17 +19,18 @@ STEERING_ROWS = 160
 
 
 @replicates(MEDIUM, "ov-tokens", "tokens")
-def test_ov_tokens(authors, number, published, expect):
+def test_ov_tokens(authors, number, published, compare):
     """The five tokens that each suppressor promotes and demotes most, on facts."""
-    expect_tokens(authors.train("facts"), number, published, expect)
+    compare_tokens(authors.train("facts"), number, published, compare)
 
 
 @replicates(MEDIUM, "ov-tokens", "scores")
 def test_ov_scores(authors, number, compare):
     """The scores of the tokens that each suppressor promotes and demotes most, on facts."""
-    trial = authors.train("facts")
-    (token, score), *_ = table(trial, number)
-    compare(score, LD, len(trial.probes), beside={"token": token})
+    facts = authors.train("facts")
+    (token, score), *_ = table(facts, number)
+    measured = computed("score of the table's first token", score, len(facts.probes), "logits")
+    compare(measured, LD, f"that token is {token!r}")
 
 
 @replicates(MEDIUM, "table-2-enrichment", "scores")
@@ -40,13 +40,17 @@ def test_enrichment(authors, number, compare):
 
 
 @replicates(MEDIUM, "figure-4-steering", "levels")
-def test_steering(authors, model, family, number, compare):
+def test_steering(authors, family, number, compare):
     """Logit difference and ECE when head 0:2's unit direction is added after layer 0."""
-    score, alpha = number.split()
+    score, strength = number.split()
+    (steered,) = authors.raw(family).measure([steering(authors, float(strength))])
+    gaps = steered.logit_diff.named("steered logit difference")
+    ece = computed("steered ECE on the model's own labels", authors_ece(gaps), len(gaps))
+    compare(ece if score == "ECE" else over_rows(gaps), STEERING)
+
+
+def steering(authors: Authors, strength: float) -> Intervention:
     direction = directions(authors.raw("facts", first=STEERING_ROWS), LEAD).mean(axis=0)
     direction -= direction.mean()
-    push = float(alpha) * direction / np.linalg.norm(direction)
-    steering = Steer(Site("resid_post", 0), push) if push.any() else Intact()
-    (steered,) = model.measure(authors.raw(family).probes, [steering], metrics=["logit_diff"])
-    gaps = steered.logit_diff
-    compare({"LD": np.mean, "ECE": calibration_error}[score](gaps), STEERING, len(gaps))
+    push = strength * direction / np.linalg.norm(direction)
+    return Steer(Site("resid_post", 0), push) if push.any() else Intact()

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from harness.reporting.plots import Null
-
-from ..selection import names
-from ..trial import FAMILIES
-from .authors import GEOMETRY_ROWS, TRIO, ablate
-from .published import EXACT, MEDIUM, NATS, replicates
+from .. import plots
+from ..experiment import FAMILIES, Experiment, Heads
+from ..heads import names
+from .authors import GEOMETRY_ROWS, TRIO
+from .published import EXACT, MEDIUM, NATS, computed, over_rows, replicates
 
 CONTROLS = 50
 
@@ -16,26 +15,33 @@ CONTROLS = 50
 def test_change_in_entropy(authors, family, compare):
     """The change in the entropy of the last column's distribution when the trio is ablated."""
     intact, ablated = authors.train(family, first=GEOMETRY_ROWS).outcomes(TRIO)
-    compare((ablated.entropy - intact.entropy).mean(), NATS, len(intact.entropy))
+    compare(over_rows(ablated.entropy - intact.entropy), NATS)
 
 
 @replicates(MEDIUM, "output-entropy", "levels")
 def test_levels_of_entropy(authors, family, number, compare):
     """The entropy of the last column's distribution, intact and with the trio ablated."""
     intact, ablated = authors.train(family, first=GEOMETRY_ROWS).outcomes(TRIO)
-    entropy = {"intact": intact, "ablated": ablated}[number].entropy
-    compare(entropy.mean(), NATS, len(entropy))
+    entropy = (intact if number == "intact" else ablated).entropy
+    compare(over_rows(entropy).named(f"{number} output entropy"), NATS)
 
 
 @replicates(MEDIUM, "output-entropy", "controls", costly=FAMILIES[1:])
-def test_random_controls(authors, model, family, compare):
+def test_random_controls(authors, family, compare):
     """How many of 50 random layer-0 triples lower the entropy at least as far as the trio."""
-    trial, rng = authors.train(family, first=GEOMETRY_ROWS), np.random.default_rng(0)
-    draws = [rng.choice(model.shape.heads, len(TRIO), replace=False) for _ in range(CONTROLS)]
-    triples = [ablate([trial.layer_0[head] for head in draw]) for draw in draws]
-    intact, own = (side.entropy.mean() for side in trial.outcomes(TRIO))
-    controls = model.measure(trial.probes, triples, metrics=["entropy"])
-    changes = np.array([control.entropy.mean() for control in controls]) - intact
-    plot = Null("The authors' controls", changes, {names(TRIO): own - intact}, "change in entropy")
-    beside = {"the trio": own - intact, "lowest control": changes.min()}
-    compare((changes <= own - intact).sum(), EXACT, CONTROLS, beside=beside, plots=[plot])
+    experiment = authors.train(family, first=GEOMETRY_ROWS)
+    ablations = map(experiment.ablate, [TRIO, *random_triples(experiment)])
+    own, *controls = np.mean(experiment.changes(ablations, "entropy"), axis=1)
+    as_low = sum(control <= own for control in controls)
+    compare(
+        computed("controls that lower the entropy as far as the trio", as_low, CONTROLS, "triples"),
+        EXACT,
+        beside={"the trio's change": own, "the lowest control's": min(controls)},
+        plots=plots.null("The authors' controls", controls, names(TRIO), own, "change in entropy"),
+    )
+
+
+def random_triples(experiment: Experiment) -> list[Heads]:
+    heads, rng = experiment.layer_0, np.random.default_rng(0)
+    draws = (rng.choice(len(heads), len(TRIO), replace=False) for _ in range(CONTROLS))
+    return [[heads[number] for number in draw] for draw in draws]

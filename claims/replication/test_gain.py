@@ -2,33 +2,28 @@
 
 import numpy as np
 
-from ..trial import FAMILIES
-from .authors import TRIO, heads_named
-from .published import LD, MEDIUM, SMALL, replicates
+from harness import Values
+from harness.stats import Estimate
+
+from ..experiment import FAMILIES
+from .authors import TRIO, Authors, heads_named
+from .published import LD, MEDIUM, SMALL, Comparison, computed, over_rows, replicates
 
 RESAMPLES, SEED = 5000, 13
+PERCENTILES = {"lower-end": 2.5, "upper-end": 97.5}
 
 
 @replicates(MEDIUM, "table-1", "levels")
 def test_table_1(authors, family, number, compare):
     """The logit difference on the balanced train split, intact and with the trio ablated."""
-    values = authors.table_1(family, TRIO)[number]
-    compare(values.mean(), LD, len(values))
+    compare(over_rows(authors.table_1(family, TRIO)[number]), LD)
 
 
 @replicates(MEDIUM, "figure-1-intervals", "changes")
 def test_figure_1(authors, family, number, compare):
     """The trio's gain on the whole corpus, with a percentile interval from resampling rows."""
     gain = authors.raw(family).gain(TRIO)
-    draws = np.random.default_rng(SEED).integers(len(gain), size=(RESAMPLES, len(gain)))
-    lower, upper = np.percentile(gain[draws].mean(axis=1), [2.5, 97.5])
-    compare({"change": gain.mean(), "lower-end": lower, "upper-end": upper}[number], LD, len(gain))
-
-
-def compare_mean_gain(authors, number, compare):
-    changes = {f: authors.table_1(f, heads_named(number))["change"] for f in FAMILIES}
-    gains = {family: change.mean() for family, change in changes.items()}
-    compare(np.mean(list(gains.values())), LD, sum(map(len, changes.values())), beside=gains)
+    compare(over_rows(gain) if number == "change" else end_of_interval(gain, number), LD)
 
 
 @replicates(MEDIUM, "figure-3-nulls", "gains")
@@ -47,3 +42,19 @@ def test_single_heads_on_medium(authors, number, compare):
 def test_single_heads_on_small(authors, number, compare):
     """The gain of the same three heads on GPT-2 Small, averaged over the tasks."""
     compare_mean_gain(authors, number, compare)
+
+
+def end_of_interval(gain: Values, end: str) -> Estimate:
+    draws = np.random.default_rng(SEED).integers(len(gain), size=(RESAMPLES, len(gain)))
+    value = np.percentile(np.asarray(gain)[draws].mean(axis=1), PERCENTILES[end])
+    return computed(f"{end.replace('-', ' ')} of the gain's interval", value, len(gain), gain.unit)
+
+
+def compare_mean_gain(authors: Authors, label: str, compare: Comparison) -> None:
+    gains = {family: authors.table_1(family, heads_named(label))["change"] for family in FAMILIES}
+    value, rows = np.mean([gain.mean() for gain in gains.values()]), sum(map(len, gains.values()))
+    compare(
+        computed("change in logit difference, averaged over the tasks", value, rows, "logits"),
+        LD,
+        beside={f"on {family}": over_rows(gain) for family, gain in gains.items()},
+    )

@@ -1,10 +1,19 @@
 """Figure 5: head 0:2 of Pythia-160M over training. It plots the ablated level, not a change."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import pytest
 
 from .authors import LEAD, Authors
 from .corpora import PYTHIA
-from .published import LD, ONE_DECIMAL, replicates
+from .published import LD, ONE_DECIMAL, Comparison, over_rows, replicates
+
+if TYPE_CHECKING:
+    from harness import Model
 
 # The step of each peak, and the tolerance that its printed digits allow.
 PEAKS = {
@@ -16,15 +25,17 @@ PEAKS = {
 
 
 @pytest.fixture
-def compare_level(checkpoints, paper_data, family, compare):
-    def judge(step, tolerance):
+def compare_level(
+    checkpoints: Mapping[int, Model], paper_data: Path, family: str, compare: Comparison
+) -> Callable[[int, float], None]:
+    def at_step(step: int, tolerance: float) -> None:
         if step not in checkpoints:
             pytest.skip(f"the model's entry has no checkpoint at step {step}")
         levels = Authors(checkpoints[step], paper_data, PYTHIA).table_1(family, LEAD)
-        beside = {"step": step, "change": levels["change"].mean()}
-        compare(levels["ablated"].mean(), tolerance, len(levels["ablated"]), beside=beside)
+        beside = {"step": step, "change": over_rows(levels["change"])}
+        compare(over_rows(levels["ablated"]), tolerance, beside=beside)
 
-    return judge
+    return at_step
 
 
 @replicates("checkpoints", "figure-5-training", "start")

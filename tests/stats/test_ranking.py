@@ -4,7 +4,7 @@ import scipy
 from pytest import approx
 
 from harness import stats
-from harness.stats.quota import Quota
+from harness.stats.places import Places
 
 from .scenarios import World, rank_table, twins
 
@@ -142,11 +142,11 @@ def test_many_rivals_are_sampled_and_the_reason_says_so():
 
 @pytest.mark.parametrize(("sets", "top"), [(301, 0.01), (559, 0.02), (3654, 0.01), (9999, 0.05)])
 def test_a_sample_of_rivals_rarely_misleads(sets, top):
-    quota, places, rng = Quota.of(top, sets, 300), int(top * sets), np.random.default_rng(0)
+    limits, places, rng = Places.of(top, sets, 300), int(top * sets), np.random.default_rng(0)
     just_out, just_in = (rng.hypergeometric(k, sets - k, 300, 10**5) for k in (places, places - 1))
-    assert quota.spared >= 0
-    assert (just_out <= quota.spared).mean() <= 0.05
-    assert (just_in >= quota.fatal).mean() <= 0.025
+    assert limits.spared >= 0
+    assert (just_out <= limits.spared).mean() <= 0.05
+    assert (just_in >= limits.fatal).mean() <= 0.025
 
 
 def unexceptional(effects, items=ITEMS):

@@ -8,7 +8,7 @@ import wordfreq
 from claims.lexicon import lexicon
 from harness import Ablate, Head, Hold, Patch, Steer
 from harness.analysis.words import zipf
-from harness.digest import digest
+from harness.digest import fingerprint
 from harness.engine.interventions import Both
 from harness.engine.metrics import Measurement
 from harness.engine.sites import Shape
@@ -32,7 +32,7 @@ def vocabulary(answers):
 @cache
 def noise(prompt):
     """Standard normal draws that depend on the prompt alone."""
-    return np.random.default_rng(int(digest(prompt), 16)).normal(size=1024)
+    return np.random.default_rng(int(fingerprint(prompt), 16)).normal(size=1024)
 
 
 @cache

@@ -1,0 +1,126 @@
+"""Heads against other heads: selecting the suppressors, sweeping a layer, and ranking sets."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from harness import Head, Intervention, Values, parse_heads
+from harness.stats import Finding, Ranking, all_of, item_means, mean, rank
+
+from .experiment import Experiment, Heads
+from .rules import LD_MARGIN, nothing_to_judge
+
+SUPPRESSORS = 3
+# The heads of GPT-2 Medium that the paper says lead on whole answers.
+RECOVERY_HEADS = parse_heads("0:11,0:12,0:14")
+TAIL = 0.01
+
+Gains = Mapping[Head, Values]
+
+
+def names(heads: Iterable[Head]) -> str:
+    return "+".join(map(str, heads))
+
+
+def mean_gains(experiment: Experiment, head_sets: Sequence[Head | Heads]) -> np.ndarray:
+    return np.array([item_means(gain).mean() for gain in experiment.gains(head_sets)])
+
+
+def best_first(experiment: Experiment, heads: Heads) -> list[Head]:
+    """The heads, by the gain from ablating each."""
+    return [heads[index] for index in np.argsort(-mean_gains(experiment, heads), kind="stable")]
+
+
+@lru_cache(maxsize=8)
+def select_suppressors(experiment: Experiment) -> Heads:
+    """The layer-0 heads with the largest gain on the selection split, the lead head first."""
+    return tuple(best_first(experiment.on_selection().sample(), experiment.layer_0)[:SUPPRESSORS])
+
+
+def gain_of_each(experiment: Experiment, heads: Heads) -> dict[Head, Values]:
+    """The gain from each head alone. All metrics are measured, since other claims want them."""
+    outcomes = {head: experiment.outcomes(head) for head in heads}
+    return {h: ablated.logit_diff - intact.logit_diff for h, (intact, ablated) in outcomes.items()}
+
+
+def sweep_layer_0(experiment: Experiment, leaders: Heads) -> dict[Head, Values]:
+    """The gain from each of the leaders alone, and then from each other head of layer 0."""
+    others = [head for head in experiment.layer_0 if head not in leaders]
+    gains = gain_of_each(experiment, leaders)
+    return gains | dict(zip(others, experiment.gains(others), strict=True))
+
+
+def leads(gain: Values, over: Values) -> Finding:
+    """Whether one gain is larger than another, on the same rows."""
+    return mean(gain - over).named("lead in gain", "logits").above(0)
+
+
+def each_above_the_rest(gains: Gains, leaders: Heads) -> Finding:
+    """Whether each of the leaders gains more than every other head."""
+    quantity = "lead in gain of each of the heads over each other head"
+    parts = {
+        f"{leader} over {other}": leads(gains[leader], over=gain)
+        for leader in leaders
+        for other, gain in gains.items()
+        if other not in leaders
+    }
+    if not parts:
+        return nothing_to_judge("there is no other head to compare with", quantity, "logits")
+    return all_of(parts).named(quantity)
+
+
+def disjoint_sets(experiment: Experiment, size: int, excluding: Heads) -> list[tuple[Head, ...]]:
+    """Every layer-0 set of that size that has none of the excluded heads."""
+    return list(combinations([head for head in experiment.layer_0 if head not in excluding], size))
+
+
+def drawn_sets(experiment: Experiment, heads: Heads, count: int | None = None) -> list[Heads]:
+    """Other sets of that size, overlapping or not, in a seeded order: the first `count`."""
+    others = [found for found in disjoint_sets(experiment, len(heads), ()) if {*found} != {*heads}]
+    return [others[index] for index in np.random.default_rng(0).permutation(len(others))[:count]]
+
+
+def rank_in_the_tail(experiment: Experiment, heads: Heads, excluding: Heads) -> Ranking:
+    """Rank the heads' gain among the gains from really ablating each disjoint set of that size."""
+
+    def sums_of_single_heads(sets: Sequence[Heads]) -> list[np.ndarray]:
+        """Only a forecast: it picks the rivals to ablate first, and decides nothing."""
+        singles = sorted({head for heads in sets for head in heads})
+        gains = dict(zip(singles, np.array(experiment.gains(singles)), strict=True))
+        return [np.sum([gains[head] for head in heads], axis=0) for heads in sets]
+
+    return rank(
+        experiment.gain(heads).named("gain"),
+        experiment.probes.items,
+        disjoint_sets(experiment, len(heads), excluding),
+        lambda sets, rows: experiment.rows(rows).gains(sets),
+        top=TAIL,
+        margin=LD_MARGIN,
+        census=experiment.full,
+        forecast=sums_of_single_heads,
+    )
+
+
+def rank_among(
+    experiment: Experiment,
+    heads: Heads,
+    rivals: Sequence[Intervention],
+    *,
+    top: float,
+    margin: float,
+    metric: str = "logit_diff",
+) -> Ranking:
+    """Rank the change from ablating the heads. With a negative margin, the lowest is the best."""
+    (own,) = experiment.changes([experiment.ablate(heads)], metric)
+    return rank(
+        own,
+        own.items,
+        rivals,
+        lambda some, rows: experiment.rows(rows).changes(some, metric),
+        top=top,
+        margin=margin,
+        lowest=margin < 0,
+        census=experiment.full,
+    )
