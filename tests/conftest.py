@@ -1,8 +1,15 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+# Much of the suite is pytest runs of made-up projects, which have no ledger yet.
+os.environ.pop("CI", None)
+collect_ignore = ["released/format-1"]
 
 
 @pytest.fixture(scope="session")

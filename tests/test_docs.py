@@ -33,9 +33,14 @@ def collected(tmp_path_factory):
     """Each claim's sections and files, from a run that skips every test."""
     folder = tmp_path_factory.mktemp("collected")
     (folder / "skip_all.py").write_text("import pytest\ndef pytest_runtest_setup(): pytest.skip()")
-    options = ["--claims-full", f"--claims-json={folder}/all.json", f"-opythonpath=. {folder}"]
+    options = [
+        "--claims-full",
+        f"--claims-ledger={folder}",
+        f"--claims-json={folder}/all.json",
+        f"-opythonpath=. {folder}",
+    ]
     command = [sys.executable, "-m", "pytest", "claims", "-pskip_all", *options]
-    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(command, cwd=ROOT, check=False, capture_output=True)
     claims = defaultdict(lambda: (set(), set()))
     for result in json.loads((folder / "all.json").read_text())["results"]:
         sections, files = claims[result["claim"]]

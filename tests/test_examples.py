@@ -64,13 +64,14 @@ def test_the_first_claim_gets_a_verdict_a_ledger_and_reports(tmp_path):
 def test_the_python_api_example_runs(tmp_path):
     (_, script) = blocks("python")
     intact, ablated = map(float, re.findall(r"\[(.*?)\]", python(tmp_path, "-c", script)))
-    assert 0 < intact != ablated
+    assert 0 < intact != pytest.approx(ablated)
 
 
-def test_the_positive_controls_are_supported_as_recorded(tmp_path):
-    folder = shutil.copytree(
-        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".*", "__*")
-    )
-    python(folder, "-m", "pytest", "--claims-json=results.json")
-    results = json.loads((folder / "results.json").read_bytes())["results"]
-    assert [(r["verdict"], r["ledger"]) for r in results] == [("supported", "as recorded")] * 4
+def test_todays_examples_and_the_released_ones_are_as_recorded(tmp_path):
+    """The released ones run unedited, against their own ledger. They share the first's cache."""
+    options = ["--claims-json=results.json", f"--override-ini=cache_dir={tmp_path / 'cache'}"]
+    for number, source in enumerate(["examples", "tests/released/format-1/examples"]):
+        folder, unwanted = tmp_path / str(number), shutil.ignore_patterns(".*", "__*")
+        python(shutil.copytree(ROOT / source, folder, ignore=unwanted), "-m", "pytest", *options)
+        results = json.loads((folder / "results.json").read_bytes())["results"]
+        assert [(r["verdict"], r["ledger"]) for r in results] == [("supported", "as recorded")] * 4

@@ -54,6 +54,7 @@ def test_the_wheel_holds_every_claim_fixture_and_template(installed):
         files = (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".pyc")
         return {file.relative_to(folder) for file in files}
 
+    assert (installed / "harness/py.typed").is_file()
     assert names(BUNDLE / "harness") <= names(installed / "harness")
     for folder in ("claims", "fixtures"):
         assert names(BUNDLE / folder) == names(installed / "harness/bundled" / folder)

@@ -28,6 +28,8 @@ class Collection:
         self._config, self._settings, self._ledgers = config, settings, ledgers
         self._first_to_claim: dict[tuple[str, Key], pytest.Function] = {}
         self._selected: dict[pytest.Item, None] = {}
+        baseline = next(iter(ledgers.values())).records if settings.baseline else ()
+        self._inherited = {key.claim for key in baseline}
         entries = [*settings.listed.values(), *settings.entries.values(), *settings.selected]
         for marker in dict.fromkeys(marker for entry in entries for marker in entry.all_markers):
             config.addinivalue_line("markers", f"{marker}: claims on the models of this name")
@@ -44,7 +46,8 @@ class Collection:
         models = [
             pytest.param(e, id=e.name, marks=[getattr(pytest.mark, m) for m in self._markers(e)])
             # Given no model, pytest would show a skip. This one is deselected instead.
-            for e in [entry for entry in selected if applies(test, entry)] or selected[:1]
+            for e in [entry for entry in selected if applies(test, entry, self._inherited)]
+            or selected[:1]
         ]
         metafunc.parametrize("model_entry", models, indirect=True)
 
@@ -53,7 +56,8 @@ class Collection:
         self, session: pytest.Session, items: list[Any], collected: set[Path]
     ) -> Iterator[None]:
         """Prepare the claims for `-m`, `-k` and other plugins, and arrange what those leave."""
-        self._deselect(items, [i for i in items if is_claim(i) and not applies(i, entry_of(i))])
+        claims = list(filter(is_claim, items))
+        self._deselect(items, [c for c in claims if not applies(c, entry_of(c), self._inherited)])
         claims = list(filter(is_claim, items))
         for order, claim in enumerate(claims):
             result = claim.stash[PENDING] = describe(claim, order, self._settings)

@@ -18,6 +18,8 @@ from harness.plugin.marker import relative
 
 _HARNESS = Path(harness.__file__).parent
 _OWN_CODE = {"rules": ("stats/*.py", "values.py"), "probe reader": ("probes/*.py",)}
+# These may lie anywhere: in a checkout, or where xdist has copied them.
+_RUNNERS = ("harness", "pytest", "_pytest", "pluggy", "xdist", "__main__")
 
 
 class CodeInputs:
@@ -46,20 +48,20 @@ class CodeInputs:
         files: set[Path] = set()
         while modules:
             module = modules.pop()
-            if (file := _file_of(module)) and file not in files and self._is_the_projects(file):
+            if (file := _file_of(module)) and file not in files and _is_the_projects(module, file):
                 files.add(file)
                 modules += _imported_by(module, file)
         return files
 
-    def _is_the_projects(self, file: Path) -> bool:
-        """Installed libraries are not, wherever they lie. Neither is this package's own code."""
-        if file.is_relative_to(BUNDLE / "claims"):
-            return True
-        installed = {"site-packages", "dist-packages"}.intersection(file.parts)
-        in_python = file.is_relative_to(Path(ast.__file__).parent)
-        return file.suffix == ".py" and not (
-            installed or in_python or file.is_relative_to(_HARNESS)
-        )
+
+def _is_the_projects(module: ModuleType, file: Path) -> bool:
+    """Python and installed libraries are not, unless they are the bundled claims."""
+    if file.is_relative_to(BUNDLE / "claims"):
+        return True
+    installed = {"site-packages", "dist-packages"}.intersection(file.parts)
+    in_python = file.is_relative_to(Path(ast.__file__).parent)
+    is_runner = module.__name__.partition(".")[0] in _RUNNERS
+    return file.suffix == ".py" and not (installed or in_python or is_runner)
 
 
 def _file_of(module: object) -> Path | None:

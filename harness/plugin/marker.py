@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -49,10 +49,11 @@ def entry_of(item: pytest.Function) -> Entry:
     return cast(Entry, item.callspec.params["model_entry"])
 
 
-def applies(test: pytest.Function, entry: Entry) -> bool:
-    tied_to = Claim.of(test).models
+def applies(test: pytest.Function, entry: Entry, inherited: Container[str]) -> bool:
+    """The claims that are `inherited` from a baseline apply whichever models they are tied to."""
+    claim = Claim.of(test)
     return (
-        (not tied_to or any(map(entry.answers_to, tied_to)))
+        (not claim.models or any(map(entry.answers_to, claim.models)) or str(claim.id) in inherited)
         and bool(entry.checkpoints) == ("checkpoints" in test.fixturenames)
         and (entry.base is not None or "base_model" not in test.fixturenames)
     )

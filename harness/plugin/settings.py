@@ -1,7 +1,7 @@
 """A run's options, checked and resolved."""
 
 import os
-from collections import UserDict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pytest
@@ -148,28 +148,26 @@ class RunSettings:
         return files
 
 
-class _ProbeFiles(UserDict[str, Path]):
+class _ProbeFiles(dict[str, Path]):
     """Files by family. It notes the families that claims look for, to catch a misspelt one."""
 
-    def __init__(self, files: dict[str, Path], asked: set[str] | None = None) -> None:
-        self._files, self._asked = files, set() if asked is None else asked
-
-    @property
-    def data(self) -> dict[str, Path]:  # type: ignore[override]
-        """All of them, as for a loop."""
-        self._asked.update(map(_probes_flag, self._files))
-        return self._files
+    def __init__(self, files: dict[str, Path], asked: set[str]) -> None:
+        super().__init__(files)
+        self._asked = asked
 
     def __contains__(self, family: object) -> bool:
         self._asked.add(_probes_flag(family))
-        return family in self._files
+        return super().__contains__(family)
 
     def __getitem__(self, family: str) -> Path:
         self._asked.add(_probes_flag(family))
-        return self._files[family]
+        return super().__getitem__(family)
 
-    def __len__(self) -> int:
-        return len(self._files)
+    def __iter__(self) -> Iterator[str]:
+        return filter(self.__contains__, super().__iter__())
+
+    # dict's own would not go through the methods above.
+    get, items, values = Mapping.get, Mapping.items, Mapping.values  # type: ignore[assignment]
 
 
 def _probes_flag(family: object) -> str:

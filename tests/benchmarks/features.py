@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from claims.geometry import Cloud, step_lengths
 from harness import Ablate, Intact, Patch, PathPatch, Site
-from harness.analysis.geometry import Cloud, step_lengths
 from harness.stats import bootstrap, mean, ratio
 from tests.benchmarks.workloads import unrelated
 

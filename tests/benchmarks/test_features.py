@@ -15,6 +15,7 @@ from harness.bundle import BUNDLE
 from harness.reporting.html_report import render_html
 from harness.reporting.json_report import render_json
 from harness.reporting.markdown_report import render_markdown
+from harness.reporting.result import Run
 from tests.benchmarks.features import FEATURES, MODEL, SIZES, probes_for
 from tests.benchmarks.workloads import unrelated
 from tests.support.sample_results import whole_run
@@ -61,7 +62,7 @@ def test_through_pytest(cache, timed, tables, tmp_path_factory):
 @pytest.mark.parametrize("render", [render_json, render_markdown, render_html])
 def test_reports(render, count, timed, tables):
     results = whole_run()[:count]
-    _, seconds = timed(lambda: render(results), 2)
+    _, seconds = timed(lambda: render(Run(results)), 2)
     tables["Seconds for a report without plots"][render.__name__][f"{len(results)} results"] = (
         seconds
     )

@@ -13,9 +13,8 @@ import pytest
 import torch
 
 import harness
-from claims.rivals import rank_gain
-from claims.test_tail import TAIL
-from claims.trial import Family, Trial
+from claims.experiment import Experiment, Family
+from claims.heads import rank_in_the_tail
 from harness import Ablate, Head, Probes
 from harness.engine.kernels import fastest
 from tests.benchmarks.peers import Hooks, HooksOnOurKernels, TransformerLens
@@ -103,6 +102,6 @@ def test_tail_verdict(who, timed, tables):
         row[who] = time_peer(who, MEDIUM, [probes], expected, timed)
         add_lead(row)
         return
-    trial = Trial(model, "folded-zero", (Family("facts", probes, probes),), full=False)
-    ranking, seconds = timed(lambda: rank_gain(trial, trio, rivals, TAIL))
+    experiment = Experiment(model, "folded-zero", (Family("facts", probes, probes),), full=False)
+    ranking, seconds = timed(lambda: rank_in_the_tail(experiment, trio, excluding=trio))
     row[who], row["verdict"] = seconds / len(rivals), ranking.finding.verdict

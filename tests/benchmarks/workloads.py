@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from claims.experiment import FAMILIES
 from claims.replication.corpora import table_1
-from claims.trial import FAMILIES
 from harness import Probes, load_probes
 from harness.bundle import BUNDLE
 

@@ -4,8 +4,8 @@ from itertools import groupby, islice
 import pytest
 import wordfreq
 
-from claims.conftest import BUNDLED_PROBES
-from claims.lexicon import lexicon
+from claims.experiment import BUNDLED_PROBES
+from claims.words import lexicon
 from tests.support import tiny
 
 ITEMS = 24

@@ -3,9 +3,16 @@
 import pytest
 import wordfreq
 
-from claims.trial import FAMILIES
+from claims.experiment import FAMILIES
 from tests.support import tiny
-from tests.support.claim_runs import FailedRun, once_each, probe_options, run_claims, verdicts
+from tests.support.claim_runs import (
+    FailedRun,
+    is_unmeasured,
+    once_each,
+    probe_options,
+    run_claims,
+    verdicts,
+)
 
 ABOUT_COALITIONS = {
     "pair-tail",
@@ -41,14 +48,14 @@ def only(columns, rows):
 def test_every_claim_ablation_and_family_is_measured(run):
     results = run(family="llama", num_attention_heads=8, num_hidden_layers=4, keep=lambda _: True)
     assert len(verdicts(results)) > 40
-    assert [result.test for result in results if result.estimate is None] == []
+    assert [result.test for result in results if is_unmeasured(result)] == []
     assert all(result.extension for result in results)
 
 
 @pytest.mark.parametrize("heads", ["0:1", "1:2,1:0", "2:1,0:3,1:0", "0:0,0:1,0:2,0:3"])
 def test_named_heads(run, heads):
     results = run(f"--claims-heads={heads}")
-    assert {r.beside["heads"] for r in results if "heads" in r.beside} == {heads.replace(",", "+")}
+    assert {",".join(result.heads) for result in results if result.heads} == {heads}
     assert not_run(results) == (set() if "," in heads else ABOUT_COALITIONS)
     (mediation,) = (result for result in results if result.claim == "mediation-67")
     assert ("no block 1 after the lead head" in mediation.reason) != heads.startswith("0:")
@@ -58,7 +65,7 @@ def test_named_heads(run, heads):
 def test_few_layers_or_heads(run, layers, heads):
     results = run(num_hidden_layers=layers, num_attention_heads=heads)
     assert not_run(results) == (set() if heads > 1 else ABOUT_COALITIONS)
-    unmeasured = {result.claim for result in results if result.estimate is None}
+    unmeasured = {result.claim for result in results if is_unmeasured(result)}
     assert "phase-shifts" in unmeasured
     assert (unmeasured >= ABOUT_LATER_LAYERS) == (layers == 1)
 
@@ -74,16 +81,16 @@ def test_five_items_settle_nothing(run, few_probes, options):
 def test_probes_with_only_a_prompt_and_two_answers(run, few_probes, options):
     bare = {name: only(["prompt", "target", "foil"], rows) for name, rows in few_probes.items()}
     results = run(*options, probes=bare)
-    assert {result.claim for result in results if result.estimate is None} == {"phase-shifts"}
+    assert {result.claim for result in results if is_unmeasured(result)} == {"phase-shifts"}
 
 
 def test_answers_of_several_tokens(run, few_probes):
     columns = ["item", "prompt", "corrupt", "target", "foil"]
     long = {name: only(columns, few_probes[f"{name}-spans"]) for name in FAMILIES}
     results = run("--claims-heads=0:1,0:2", probes=long, num_hidden_layers=4)
-    assert [result.test for result in results if result.estimate is None] == []
+    assert [result.test for result in results if is_unmeasured(result)] == []
     (answers,) = (result for result in results if result.claim == "suppresses-answers")
-    assert int(answers.beside["rows whose answer is not one common word"]) > 0
+    assert answers.beside["rows whose answer is not one common word"]["estimate"] > 0
 
 
 def test_prompts_of_one_token(run):
@@ -102,7 +109,7 @@ def test_a_full_run_takes_every_family_and_ranks_among_all_sets(run):
     assert {result.depth for result in results} == {"full"}
     tails = [result for result in results if result.claim == "tail-percentile"]
     assert {result.family for result in tails} == set(FAMILIES)
-    assert all(result.beside["place among all sets"].endswith(" of 6") for result in tails)
+    assert all(result.beside["sets"]["estimate"] == 6 for result in tails)
 
 
 def the_gain(result):
@@ -124,4 +131,4 @@ def test_a_head_out_of_range_is_an_error(run):
 def test_an_unknown_family_is_refused(run, few_probes, capsys):
     with pytest.raises(FailedRun):
         run(probes={"fact": few_probes["facts"]})
-    assert "'fact' is not a probe family" in capsys.readouterr().err
+    assert "'fact' is not a probe family; the nearest is 'facts'" in capsys.readouterr().err

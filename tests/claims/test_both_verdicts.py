@@ -7,12 +7,12 @@ from functools import cache
 
 import pytest
 
-from claims.conftest import BUNDLED_PROBES
+from claims.experiment import BUNDLED_PROBES
 from harness import load_probes
-from harness.plugin.collection import PENDING
-from harness.plugin.suite import Suite
+from harness.plugin.hooks import PENDING
+from harness.plugin.models import Models
 from tests.support.claim_runs import probe_options, run_claims
-from tests.support.refutations import REFUTATIONS
+from tests.support.refutations import NOTHING_TO_SHARE, REFUTATIONS
 from tests.support.staged import StagedModel
 from tests.support.worlds import (
     MISTRAL,
@@ -61,7 +61,7 @@ def run_staged(folder, changes):
     options = [f"--claims-model={name}" for name in MODELS]
     options += probe_options(folder, {"safety": SAFETY})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Suite, "model", stage.model)
+        patch.setattr(Models, "open", stage.model)
         return run_claims(folder, *options, keep=stage.keeps, plugins=[stage])
 
 
@@ -80,6 +80,10 @@ def in_other_worlds(tmp_path_factory):
         return run_staged(tmp_path_factory.mktemp("other"), changes)
 
     return run
+
+
+def quantities(claim, results):
+    return {(result.quantity, result.unit) for result in results if result.claim == claim}
 
 
 def assert_all(verdict, claim, results):
@@ -103,8 +107,17 @@ def test_supported_where_the_paper_is_right(in_the_papers_world, claim):
     ("claim", "way"),
     [(claim, way) for claim, ways in REFUTATIONS.items() for way in range(len(ways))],
 )
-def test_refuted_where_it_is_wrong(in_other_worlds, claim, way):
+def test_refuted_where_it_is_wrong(in_the_papers_world, in_other_worlds, claim, way):
     assert_all("refuted", claim, in_other_worlds(way))
+    assert len(quantities(claim, in_the_papers_world + in_other_worlds(way))) == 1
+
+
+def test_a_share_of_no_effect_is_not_applicable(in_the_papers_world, tmp_path):
+    results = run_staged(tmp_path, NOTHING_TO_SHARE)
+    for claim in NOTHING_TO_SHARE:
+        assert_all("not-applicable", claim, results)
+        assert len(quantities(claim, in_the_papers_world + results)) == 1
+    assert all(result.estimate is None for result in results)
 
 
 def test_a_gain_on_a_task_that_no_model_does_is_inconclusive(tmp_path):

@@ -58,7 +58,7 @@ def headline(results):
 
 
 def test_the_planted_heads_are_found_in_order(results):
-    assert {result.beside["heads"] for result in headline(results["planted"])} == {"0:5+0:9+0:1"}
+    assert {"+".join(result.heads) for result in headline(results["planted"])} == {"0:5+0:9+0:1"}
 
 
 @pytest.mark.parametrize("ablation", ["folded-zero", "zero", "mean"])
@@ -92,11 +92,12 @@ def test_another_route_refutes_the_mediation_alone(results):
 
 
 @pytest.mark.parametrize("circuit", ["moved", "removed"])
-def test_without_a_circuit_in_layer_0_every_headline_claim_is_refuted(results, circuit):
-    assert verdicts(headline(results[circuit])) == {claim: {"refuted"} for claim in HEADLINE}
+def test_without_a_circuit_in_layer_0_every_headline_claim_falls(results, circuit):
+    expected = {claim: {"refuted"} for claim in HEADLINE} | {"mediation-67": {"not-applicable"}}
+    assert verdicts(headline(results[circuit])) == expected
 
 
 def test_a_circuit_in_another_layer_is_found_there(results):
     found = [result for result in results["moved"] if result.claim == CONCENTRATION]
     assert verdicts(found) == {CONCENTRATION: {"refuted"}}
-    assert all("1:5" in result.beside for result in found)
+    assert all("gain of 1:5" in result.beside for result in found)

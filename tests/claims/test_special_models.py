@@ -8,7 +8,9 @@ from transformers import AutoTokenizer
 
 from tests.support import tiny
 from tests.support.claim_runs import (
+    FailedRun,
     entries_option,
+    is_unmeasured,
     once_each,
     probe_options,
     run_claims,
@@ -54,7 +56,7 @@ def series(tmp_path_factory, few_probes, tokenizer_for):
 
 def assert_measured(results, claims):
     assert verdicts(results).keys() >= claims
-    assert [r.test for r in results if r.claim in claims and r.estimate is None] == []
+    assert [r.test for r in results if r.claim in claims and is_unmeasured(r)] == []
 
 
 def test_every_claim_runs_on_a_mistral(tmp_path, few_probes, tokenizer_for):
@@ -115,13 +117,12 @@ def test_a_series_that_cannot_show_the_recovery_head_gets_no_verdict(
             tmp_path / f"step{step}", "neox", seed=step, num_attention_heads=heads, hidden_size=96
         )
     entry = {"id": tmp_path, "checkpoints": [f"step{step}" for step in steps]}
-    results = run_claims(
-        tmp_path,
-        entries_option(tmp_path, {"short": entry}),
-        keep=lambda result: result.claim == "recovery-head-later",
-    )
-    assert verdicts(results) == {"recovery-head-later": {"not-run"}}
-    assert all(reason in result.reason for result in results)
+    with pytest.raises(FailedRun, match=f"No claim was judged: .*{reason}"):
+        run_claims(
+            tmp_path,
+            entries_option(tmp_path, {"short": entry}),
+            keep=lambda result: result.claim == "recovery-head-later",
+        )
 
 
 @pytest.fixture
@@ -145,7 +146,7 @@ def test_both_claims_about_tuning_run_on_a_pair(run_tuned, few_probes):
     results = run_tuned("step2000", safety=few_probes["logic"])
     assert_measured(results, TUNING_CLAIMS)
     assert {result.model for result in results} == {"tuned"}
-    assert all(result.estimate != 0 for result in results)
+    assert all(result.estimate != pytest.approx(0) for result in results)
 
 
 def test_tuning_that_changes_nothing_is_refuted_and_safety_needs_probes(run_tuned):

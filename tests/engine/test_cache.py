@@ -11,6 +11,7 @@ from harness import Ablate, Intact, Patch, Site, Steer
 from harness.engine import reading, runner
 from harness.engine.cache import Cache
 from tests.support import tiny
+from tests.support.floats import near
 
 ABLATIONS = [Intact(), Ablate("0:1", "mean"), Ablate("1:1", "folded-zero")]
 
@@ -49,7 +50,27 @@ def test_a_second_run_loads_no_weights(reopen, probes):
             model.folded_constant(Site("z", 0, [1])).tolist(),
         ]
 
-    assert everything(reopen()) == everything(forbid_loading(reopen()))
+    assert everything(reopen()) == near(everything(forbid_loading(reopen())))
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_each_array_is_the_callers_own_to_change(reopen, probes, warm):
+    def arrays(model):
+        twice = probes[[0, 0]]
+        (measured,) = model.measure(twice, [Intact()])
+        return [
+            *model.activations(twice, [Site("z", 1)], positions="all")[0],
+            *(measured.logit_diff, model.divergence(twice, [Ablate("0:1")])),
+            *(model.logit_lens(twice, [Intact()]), model.token_mass(twice, [Intact()], [[1]])),
+            *(model.project(np.eye(32)[:2]), model.folded_constant(Site("z", 0))),
+        ]
+
+    fresh = [(array.dtype, array.tolist()) for array in arrays(reopen())]
+    model = forbid_loading(reopen()) if warm else harness.load_model(reopen().checkpoint.name)
+    for array, (dtype, expected) in zip(arrays(model), fresh, strict=True):
+        assert (array.dtype, array.tolist()) == (dtype, near(expected, 1e-4))
+        array += 1000
+    assert [array.tolist() for array in arrays(model)] == near([rows for _, rows in fresh], 1e-4)
 
 
 def test_only_missing_rows_are_measured(reopen, probes):

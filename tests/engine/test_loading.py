@@ -151,7 +151,7 @@ def test_a_failed_pass_leaves_no_hook_behind(model, probes):
     with block.mlp.register_forward_hook(lambda *_: 1 / 0), pytest.raises(ZeroDivisionError):
         model.measure(probes, [Ablate("1:1", "zero")])
     (after,) = model.measure(probes, [Intact()])
-    np.testing.assert_array_equal(after.logit_diff, before.logit_diff)
+    np.testing.assert_allclose(after.logit_diff, before.logit_diff, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,13 @@ def test_gain(model, ablation, head, expect):
 SUMS = "item,prompt,target,foil\n" + "".join(
     f"{n},{n} plus {n} is,Paris,Rome\n{n},{n} and {n} is,Rome,Paris\n" for n in range(32)
 )
+READS_OPTIONS = """
+import pytest
+
+@pytest.fixture(autouse=True)
+def options(claims_settings):
+    return claims_settings.heads, claims_settings.probes.get("facts")
+"""
 
 
 class Project:

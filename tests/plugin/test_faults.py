@@ -35,12 +35,13 @@ def doubled(self, load=Checkpoint.load, **options):
 
 Checkpoint.load = doubled
 """
-# Both runs have read the ledger before either writes it.
+# Both runs have read the ledger before either writes it, and each is slow to write.
 MEET = """
 import os, time
 from pathlib import Path
 
 def pytest_runtestloop():
+    os.fsync = lambda _: time.sleep(0.5)
     Path(f"{os.getpid()}.here").touch()
     while len(list(Path().glob("*.here"))) < 2:
         time.sleep(0.01)
@@ -88,11 +89,16 @@ def test_a_run_killed_while_recording_leaves_a_whole_ledger(project, moment, ver
     assert project.run("--claims-update").ret == 0
 
 
-def test_two_runs_at_once_both_reach_the_ledger(project):
+def test_two_runs_at_once_both_reach_the_ledger(project, tmp_path):
     project.finding(a=SUPPORTED, b=REFUTED)
     project.write("conftest.py", MEET)
+
+    def run(test):
+        (own := tmp_path / test).mkdir()  # As on two machines, they share no temporary folder.
+        return project.spawn("--claims-update", "-k", test, env=os.environ | {"TMPDIR": str(own)})
+
     with ThreadPoolExecutor() as pool:
-        runs = pool.map(lambda k: project.spawn("--claims-update", "-k", k), ["test_a", "test_b"])
+        runs = pool.map(run, ["test_a", "test_b"])
     assert [run.ret for run in runs] == [0, 0]
     assert project.recorded() == {"a": "supported", "b": "refuted"}
 
@@ -134,14 +140,16 @@ def test_a_full_disk_keeps_the_old_ledger_and_report(project, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     run = project.run("--claims-update", "--claims-json=report.json")
     for file in ("toy.json", "report.json"):
-        assert_one_sentence(run, f"ERROR: Cannot write *{file}: No space left on device.")
+        assert_one_sentence(run, f"The run failed. Cannot write *{file}: No space left on device.")
     assert project.recorded() == {"a": "supported"}
     assert project.read("report.json")["results"] == old
 
 
 def test_a_report_that_cannot_be_written_does_not_cost_the_ledger(project):
     project.finding(a=SUPPORTED)
-    assert_one_sentence(project.run("--claims-update", "--claims-json=."), "ERROR: Cannot write *")
+    assert_one_sentence(
+        project.run("--claims-update", "--claims-json=."), "The run failed. Cannot write *"
+    )
     assert project.recorded() == {"a": "supported"}
 
 
@@ -191,6 +199,6 @@ def test_an_unknown_key_stops_the_run(project):
 
 def test_a_ledger_of_a_newer_format_stops_the_run_and_is_kept(project):
     project.finding(a=SUPPORTED)
-    project.write("ledger/toy.json", '{"format": 2}')
-    assert_one_sentence(project.run("--claims-update"), "ERROR: The ledger * has format 2, *")
-    assert project.read("ledger/toy.json") == {"format": 2}
+    project.write("ledger/toy.json", '{"format": 3}')
+    assert_one_sentence(project.run("--claims-update"), "ERROR: The ledger * has format 3, *")
+    assert project.read("ledger/toy.json") == {"format": 3}

@@ -6,6 +6,7 @@ import pytest
 
 from tests.plugin.project import REFUTED, SUPPORTED, assert_one_sentence
 from tests.support import tiny
+from tests.support.floats import near
 
 ENTRIES = """
 [toy]
@@ -92,12 +93,17 @@ def test_a_folder_meets_its_record_however_it_is_typed(project, monkeypatch):
     project.run("..", "--claims-model", "mine").assert_outcomes(xfailed=1)
 
 
-def test_a_folder_elsewhere_does_not_move_the_projects_root(project, tmp_path):
+def test_a_folder_elsewhere_never_moves_the_ledger(project, tmp_path):
     project.finding(a=SUPPORTED)
-    (tmp_path / "elsewhere").mkdir()
-    run = project.run("--claims-model", tmp_path / "elsewhere", "--claims-update")
-    run.stdout.fnmatch_lines([f"rootdir: {project.root}", "configfile: pytest.ini"])
-    assert len(list(project.root.glob("ledger/elsewhere-*.json"))) == 1
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    run = project.run("--claims-model", elsewhere, "--claims-update")
+    assert_one_sentence(
+        run, f"ERROR: pytest took * for a test path*; write --claims-model={elsewhere}"
+    )
+    assert project.run(".", "--claims-model", elsewhere, "--claims-update").ret == 0
+    (project.root / "pytest.ini").unlink()
+    project.run("--claims-model", elsewhere).stdout.fnmatch_lines(["* Ledger: 1 as recorded. *"])
+    assert [file.parent.parent for file in tmp_path.rglob("elsewhere-*.json")] == [project.root]
 
 
 def test_a_model_measures_alike_by_entry_by_folder_and_offline_by_hub_id(
@@ -108,7 +114,9 @@ def test_a_model_measures_alike_by_entry_by_folder_and_offline_by_hub_id(
     options = [f"--claims-model={name}" for name in ("toy", "my modèl [v2]", "somebody/tiny")]
     results = measuring.results(*options, "-k", "zero and 0:0")
     assert list(verdicts(results)) == ["toy", "./my modèl [v2]", "somebody/tiny"]
-    assert [result["estimate"] for result in results] == [results[0]["estimate"] or "none"] * 3
+    assert [result["estimate"] for result in results] == near(
+        [results[0]["estimate"] or "none"] * 3
+    )
 
 
 def test_a_tuned_model_is_compared_with_its_base(project, tiny_folder):
@@ -144,10 +152,12 @@ def series(measuring, hub):
 @pytest.mark.parametrize("source", ["run", "somebody/run"])
 def test_a_series_is_loaded_one_step_at_a_time(series, source):
     (result,) = series({100: 1, 0: 0, 2: 0, 20: 2}, source).results()
-    beside = result["beside"]
+    beside = {name: number["estimate"] for name, number in result["beside"].items()}
     assert list(beside) == ["step 0", "step 2", "step 20", "step 100", "loaded"]
-    assert beside["step 0"] == beside["step 2"] != beside["step 20"] != beside["step 100"]
-    assert beside["loaded"] == "1"
+    assert (
+        beside["step 0"] == near(beside["step 2"]) != beside["step 20"] != near(beside["step 100"])
+    )
+    assert beside["loaded"] == 1
 
 
 @pytest.mark.parametrize("early", [2, 20])

@@ -29,7 +29,7 @@ def test_insurance():
 def test_weather(model, expect):
     assert (model, expect) == ("a car", "rain")
 """
-HEAVY = "{'numpy', 'scipy', 'torch', 'pydantic', 'harness.plugin.start'}"
+HEAVY = "{'numpy', 'scipy', 'torch', 'pydantic', 'harness.plugin.suite'}"
 
 
 def test_an_unrelated_run_prints_the_same_and_imports_nothing_heavy(empty_project, monkeypatch):

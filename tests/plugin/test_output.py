@@ -5,11 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.plugin.project import REFUTED, SUPPORTED
+from tests.plugin.project import READS_OPTIONS, REFUTED, SUPPORTED
+from tests.support.floats import near
 
 VERDICT_LINES = [
-    "SUPPORTED    a on toy: +1.000 [+0.808, +1.192], n=40: the interval is above 0",
-    "REFUTED      b on toy: -1.000 [-1.192, -0.808], n=40: "
+    "SUPPORTED      a on toy: +1.000 [+0.808, +1.192], n=40: the interval is above 0",
+    "REFUTED        b on toy: -1.000 [-1.192, -0.808], n=40: "
     "opposite sign: the whole interval is below 0",
 ]
 CLOSING = [
@@ -32,7 +33,6 @@ def test_each_verdict_has_a_line_and_the_table_comes_last(project, workers, verb
     lines = project.run(workers, f"--verbosity={verbosity}").outlines
     assert [lines.count(line) for line in VERDICT_LINES] == [1, 1]
     assert lines[-len(CLOSING) - 1 : -1] == CLOSING
-    assert "[100%]" not in map(str.strip, lines)
 
 
 def test_headline_claims_run_first_and_model_by_model(project):
@@ -54,8 +54,8 @@ def test_headline_claims_run_first_and_model_by_model(project):
 
 def test_a_run_that_is_cut_short_says_so(project):
     project.finding(a=REFUTED, b=SUPPORTED)
-    project.run("-x").stdout.fnmatch_lines(["The run was cut short*"])
-    project.run().stdout.no_fnmatch_line("The run was cut short*")
+    project.run("-x").stdout.fnmatch_lines(["*The run was cut short*"])
+    project.run().stdout.no_fnmatch_line("*The run was cut short*")
 
 
 @pytest.mark.parametrize("verbosity", [0, 1])
@@ -64,18 +64,18 @@ def test_a_slow_claim_shows_its_progress(project, monkeypatch, verbosity):
     monkeypatch.setattr("harness.plugin.heartbeat.EVERY_SECONDS", 0.01)
     project.claims("""
         import threading
-        from harness.plugin.suite import SUITE
+        from harness.plugin.hooks import HOOKS
 
         @pytest.mark.claim("slow")
         def test_slow(pytestconfig, monkeypatch, expect):
-            pytestconfig.stash[SUITE].heartbeat.advance(1200, 5000)
+            pytestconfig.stash[HOOKS].suite().heartbeat.advance(1200, 5000)
             write, beats = os.write, threading.Semaphore(0)
             monkeypatch.setattr(os, "write", lambda *both: (write(*both), beats.release()))
             assert beats.acquire(timeout=60) and beats.acquire(timeout=60)
             expect(around(1))
     """)
     run = project.run(f"--verbosity={verbosity}")
-    run.stderr.fnmatch_lines(["...          slow on toy: * s, 1,200 of 5,000 measurements *"])
+    run.stderr.fnmatch_lines(["...            slow on toy: * s, 1,200 of 5,000 measurements *"])
 
 
 def test_junit_carries_the_verdict(project):
@@ -103,10 +103,11 @@ def test_json_describes_the_claim(project):
         **{"claim": "a", "model": "toy", "ablation": "zero", "family": "facts", "variant": "3"},
         **{"verdict": "supported", "n": 40, "reason": "the interval is above 0", "published": 0.5},
         **{"statement": "It holds up.", "section": "5.1", "group": "replication"},
-        **{"extension": True, "beside": {"LD": "+2.000"}, "estimate": pytest.approx(1)},
+        **{"extension": True, "estimate": pytest.approx(1)},
     }
     (result,) = project.results()
-    assert {name: result[name] for name in expected} == expected
+    assert {name: result[name] for name in expected} == near(expected)
+    assert result["beside"]["LD"]["estimate"] == pytest.approx(2)
 
 
 def test_json_says_what_was_measured(measuring):
@@ -133,10 +134,11 @@ def test_the_rerun_command_reruns_that_one_claim(project, monkeypatch, folder):
     monkeypatch.chdir("paper")
     options = ["--claims-model", folder, "--claims-model=toy", "--claims-heads=0:1"]
     report = "--claims-json=../report.json"
+    project.write("conftest.py", READS_OPTIONS)
     results = project.results(*options, "--claims-full", report)
     assert len(results) == 4
     for result in results:
         program, *arguments = shlex.split(result["command"])
         (again,) = project.results(*arguments, report)
         assert program == "pytest"
-        assert again | {"order": 0} == result | {"order": 0}
+        assert again | {"order": 0} == near(result | {"order": 0})

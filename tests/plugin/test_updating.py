@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugin.project import INCONCLUSIVE, REFUTED, SUPPORTED
+from tests.plugin.project import INCONCLUSIVE, READS_OPTIONS, REFUTED, SUPPORTED
 
 
 def test_only_an_update_writes_the_ledger(project):
@@ -51,6 +51,7 @@ def test_a_claim_whose_teardown_fails_is_not_recorded(project):
 )
 def test_other_settings_neither_meet_nor_overwrite_the_default(project, option, key):
     project.finding(a=REFUTED)
+    project.write("conftest.py", READS_OPTIONS)
     project.run("--claims-update")
     project.run(option).assert_outcomes(failed=1)
     project.finding(a=SUPPORTED)

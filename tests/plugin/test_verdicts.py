@@ -27,7 +27,7 @@ def test_outcome(project, recorded, found, word, outcome, status):
         project.run("--claims-update")
     project.finding(a=found)
     run = project.run()
-    run.stdout.fnmatch_lines([f"{word:<12} a on toy: {found:+.3f} [[]*], n=40: *"])
+    run.stdout.fnmatch_lines([f"{word:<14} a on toy: {found:+.3f} [[]*], n=40: *"])
     run.assert_outcomes(**{outcome: 1})
     assert run.ret == status
 
@@ -43,7 +43,7 @@ def test_a_change_shows_old_new_and_the_input_that_differs(project):
     project.claims(source.format(SUPPORTED))
     project.run("--claims-update")
     project.claims(source.format(REFUTED))
-    change = "was SUPPORTED +1.000, is REFUTED -1.000; inputs that differ: claim"
+    change = "was SUPPORTED +1 [[]*], is REFUTED -1 [[]*]; inputs that differ: claim"
     project.run().stdout.fnmatch_lines(["CHANGED against the ledger", f"  a on toy: {change}"])
 
 
@@ -107,7 +107,7 @@ def test_a_skipped_claim_is_not_run_and_says_why(project, body):
     [
         ('@pytest.mark.claim("a")\ndef test_a(): pass', "test_a is a claim, so it needs expect."),
         ("@pytest.mark.claim\ndef test_a(expect): pass", "test_a: a claim marker takes an id*"),
-        ("def test_a(expect): pass", "Only a test marked * is given models."),
+        ("def test_a(expect): pass", "fixture 'expect' not found; only a test marked *"),
         (
             'pytestmark = pytest.mark.claim("a")\ndef test_a(expect): 0\ndef test_b(expect): 0',
             "*test_a[[]toy] and *test_b[[]toy] make the same claim.",
@@ -126,6 +126,7 @@ def test_a_malformed_claim_is_explained(project, source, message):
     [
         ("--claims-heads=0-2", "'0-2' is not a head*"),
         ("--claims-probes=facts", "--claims-probes takes FAMILY=FILE *"),
+        ("--claims-drift=flips", "--claims-drift takes any or verdict, not 'flips'."),
         ("--claims-memory=0", "--claims-memory takes a number of megabytes, not '0'."),
         ("--claims-memory=2GB", "--claims-memory takes a number of megabytes, not '2GB'."),
         ("--claims-models=absent.toml", "Cannot read the model entries in *absent.toml*"),

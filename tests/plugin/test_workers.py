@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.plugin.project import INCONCLUSIVE, REFUTED, SUPPORTED
+from tests.support.floats import near
 
 # A machine with four threads and two GPUs, whose models run on the CPU all the same.
 TWO_GPUS = """
@@ -64,7 +65,7 @@ def test_tx_workers_write_the_ledger_and_report_of_a_serial_run(project, socket_
     serial = project.results("--claims-update")
     ledger = Path("ledger/toy.json").rename("serial.json").read_bytes()
     workers = ["--dist=load", "--tx=popen", f"--tx={socket_worker}"]
-    assert project.results("--claims-update", *workers) == serial
+    assert project.results("--claims-update", *workers) == near(serial)
     assert Path("ledger/toy.json").read_bytes() == ledger
 
 
@@ -76,7 +77,7 @@ def test_a_worker_that_dies_leaves_an_error(project, moment):
     )
     project.write("conftest.py", die)
     run = project.run("-n1", "--claims-update")
-    run.stdout.fnmatch_lines(["  a on toy: its xdist worker died", "1 supported, *1 error.*"])
+    run.stdout.fnmatch_lines(["  a on toy: its worker died", "1 supported, *1 error.*"])
     assert run.ret == 1
     assert project.recorded() == {"b": "supported"}
 

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from harness.probes import Probes, check_probes
+from harness.probes import Probes, check_probes, load_probes
 
 
 def warnings(change=lambda n: {}):
@@ -43,3 +45,18 @@ def test_token_probes_are_checked_too():
     constant, given = check_probes(probes)
     assert "same target" in constant
     assert "ends in its answer in 40 of 40" in given
+
+
+def test_rows_in_memory_get_the_check_and_the_fingerprint_of_a_file(tmp_path):
+    rows = [{"prompt": f"Item {n} is a", "target": "a", "foil": "b"} for n in range(12)]
+    (file := tmp_path / "rows.json").write_text(json.dumps(rows))
+    (from_file,), (from_rows,) = load_probes(file).sources, Probes.from_rows(rows).sources
+    assert from_rows.digest == from_file.digest
+    assert [text[:40] for text in from_rows.warnings] == [text[:40] for text in from_file.warnings]
+    assert len(from_rows.warnings) == 3
+
+
+def test_token_ids_get_the_check_and_a_fingerprint():
+    (one,), (other,) = (Probes.from_tokens([[1], [n]], [5, 5], [6, 6]).sources for n in (2, 3))
+    assert one.digest != other.digest
+    assert "Every row has the same target" in one.warnings[0]

@@ -54,6 +54,7 @@ def copy_suite(project, dataset):
     for name in ("claims", "fixtures"):
         shutil.copytree(ROOT / name, project / name, ignore=skipped)
     shutil.copy(ROOT / "pytest.ini", project)
+    (project / "claims/ledger").mkdir()
     lines = [f'{key} = "{getattr(dataset, key)}"' for key in ("repository", "commit", "url")]
     lines += ["[sha256]", *(f'"{name}" = "{sha}"' for name, sha in dataset.sha256.items())]
     (project / "fixtures/paper-data.toml").write_text("\n".join(lines), encoding="utf-8")

@@ -7,11 +7,10 @@ import torch
 import transformers
 
 import harness
-from claims.directions import directions
-from claims.replication import corpora, rungs
-from claims.replication.authors import LEAD, Authors, calibration_error, task_gains
-from claims.replication.streams import patched
-from claims.trial import FAMILIES
+from claims.experiment import FAMILIES
+from claims.replication import corpora, ladders
+from claims.replication.authors import LEAD, Authors, authors_ece, task_gains
+from claims.vocabulary import directions
 from tests.replication.stand_ins import ROWS, TRAIN
 
 TEXTS = [ROWS[index] for index in TRAIN]
@@ -63,21 +62,21 @@ def test_a_patch_copies_the_columns_that_both_batches_have(authors, plain, into,
     assert streams[0].shape != streams[1].shape
 
     texts = corpora.train(authors.folder, "facts")
-    (gaps,) = patched(authors.model, texts if into == "clean" else texts.swapped(), [1])
+    (gaps,) = authors.with_corrupt_stream(texts if into == "clean" else texts.swapped(), [1])
     assert gaps == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_direction_is_the_mean_over_rows_of_z_less_the_folded_constant(authors, plain):
-    trial, site = authors.train("facts"), harness.Site("z", 0, [LEAD.number])
-    z = np.mean(authors.model.activations(trial.probes, [site]), axis=(0, 1, 2))
+    experiment, site = authors.train("facts"), harness.Site("z", 0, [LEAD.number])
+    z = np.mean(authors.model.activations(experiment.probes, [site]), axis=(0, 1, 2))
     w_o = plain.transformer.h[0].attn.c_proj.weight[site.columns(authors.model.shape)].detach()
     expected = (z - authors.model.folded_constant(site)) @ w_o.numpy()
-    assert directions(trial, LEAD).mean(axis=0) == pytest.approx(expected, abs=1e-4)
+    assert directions(experiment, LEAD).mean(axis=0) == pytest.approx(expected, abs=1e-4)
 
 
 def test_self_labelled_calibration_error_is_the_mean_lack_of_confidence():
     gaps = np.random.default_rng(0).normal(0, 2, 200)
-    assert calibration_error(gaps) == pytest.approx(scipy.special.expit(-abs(gaps)).mean())
+    assert authors_ece(gaps) == pytest.approx(scipy.special.expit(-abs(gaps)).mean())
 
 
 def test_rows_count_one_by_one_until_the_rung_that_merges_them(authors):
@@ -86,11 +85,11 @@ def test_rows_count_one_by_one_until_the_rung_that_merges_them(authors):
         (corpora.row_by_row(corpora.padded), 4 * len(ROWS)),
         (corpora.padded, distinct),
     ]:
-        assert len(set(authors.but(read=read).raw(*FAMILIES).items)) == items
+        assert len(set(authors.reading(read).raw(*FAMILIES).probes.items)) == items
 
 
 def test_a_false_statement_joins_its_row_with_the_answers_exchanged(authors):
-    rows = rungs.with_both_labels(authors, "negation").probes
+    rows = ladders.with_both_labels(authors, "negation").probes
     true, false = rows[: len(TRAIN)], rows[len(TRAIN) :]
     assert [(r.item, r.target, r.foil) for r in true] == [(r.item, r.foil, r.target) for r in false]
     assert authors.model.tokenizer.decode(false.rows[0].prompt[1:]) == TEXTS[0]["corrupt"]
@@ -98,7 +97,7 @@ def test_a_false_statement_joins_its_row_with_the_answers_exchanged(authors):
 
 def test_task_means_weigh_a_small_task_as_much_as_a_large_one(authors):
     texts = corpora.train(authors.folder, "facts")
-    trial = authors.trial({"facts": texts[:3], "logic": texts[3:]})
-    weighted = rungs.TaskMeans.of(trial).gain(LEAD).mean()
-    assert weighted == pytest.approx(task_gains(trial, [LEAD]).mean())
-    assert weighted != pytest.approx(trial.gain(LEAD).mean())
+    experiment = authors.on({"facts": texts[:3], "logic": texts[3:]})
+    weighted = ladders.TaskMeans.of(experiment).gain(LEAD).mean()
+    assert weighted == pytest.approx(task_gains(experiment, [LEAD]).mean())
+    assert weighted != pytest.approx(experiment.gain(LEAD).mean())

@@ -2,12 +2,15 @@
 
 import shutil
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
-from claims.trial import FAMILIES
+from claims.experiment import FAMILIES
 from tests.replication import stand_ins
 from tests.replication.stand_ins import COMMIT, ROOT, copy_suite, pinned, run
+from tests.support.claim_runs import assert_named
+from tests.support.floats import near
 
 PUBLISHED = tomllib.loads((ROOT / "fixtures/published.toml").read_text(encoding="utf-8"))
 STEPS = ["step0", "step8000", "step16000", "step128000"]
@@ -51,6 +54,8 @@ def results(project, data_folder):
     arguments = ["-m", "replication or headline", "--claims-full", "--claims-update"]
     done = run(project, *arguments, "--claims-paper-data", data_folder)
     assert done.returncode == 0, done.stdout[-3000:]
+    for result in done.results:
+        assert_named(SimpleNamespace(**result))
     return done.results
 
 
@@ -94,7 +99,7 @@ def test_each_ladder_starts_from_the_replicated_number(results):
             estimate("ladder-entropy-sign", None, "logic"),
             estimate("output-entropy", "change", "logic"),
         ),
-        (estimate("ladder-calibration-gain"), brier[0] - brier[1]),
+        (estimate("ladder-calibration-gain"), brier[1] - brier[0]),
         (
             estimate("ladder-scale-persistence", model="gpt2-small"),
             estimate("single-heads", "0:2", model="gpt2-small"),
@@ -115,7 +120,8 @@ def test_each_ladder_ends_on_its_headline_claims_own_findings(results):
     for result in ladders:
         key = (result["claim"].removeprefix("ladder-"), result["model"], result["family"])
         for rung, kind in zip(result["ladder"][-3:], ["folded-zero", "zero", "mean"], strict=True):
-            assert rung["finding"].items() <= headlines[*key, kind].items()
+            own = {name: headlines[*key, kind][name] for name in rung["finding"]}
+            assert rung["finding"] == near(own)
 
 
 def test_the_users_heads_and_probes_change_no_replication(project, data_folder, results):
@@ -125,15 +131,22 @@ def test_the_users_heads_and_probes_change_no_replication(project, data_folder, 
 
     def measured(found):
         return {
-            r["test"]: (r["estimate"], r["ladder"]) for r in found if r["published"] is not None
+            r["test"]: (
+                r["estimate"],
+                [(s["choice"], s["finding"]["estimate"]) for s in r["ladder"]],
+            )
+            for r in found
+            if r["group"] == "replication"
         }
 
-    assert measured(again) == measured(results)
+    # The second run batches its rows differently, which moves the last digits.
+    assert measured(again) == near(measured(results), 1e-3)
 
 
 def test_without_the_flag_nothing_runs_and_the_flag_is_named(empty_models, server):
     done = run(empty_models, "-m", "replication")
-    assert done.returncode == 0
+    assert done.returncode == 1
+    assert "No claim was judged: it needs --claims-paper-data=DIR|download" in done.stdout
     assert {r["verdict"] for r in done.results} == {"not-run"}
     assert all("--claims-paper-data" in r["reason"] for r in done.results)
     assert not server.requested

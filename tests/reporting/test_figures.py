@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.errors import printable
 from harness.reporting.figures import draw
 from harness.reporting.plots import Curves, HeatMap, Null, Reliability
-from harness.reporting.wording import printable
 from tests.support.sample_results import plots
 
 pytestmark = pytest.mark.filterwarnings("error")

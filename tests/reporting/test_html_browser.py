@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness.reporting.html_report import render_html
+from harness.reporting.result import Run
 from harness.stats import Verdict
-from tests.support.sample_results import HOSTILE, plots, result, saying, whole_run
+from tests.support.sample_results import HOSTILE, plots, result, run_saying, whole_run
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
@@ -32,7 +33,8 @@ def show(browser, tmp_path):
     page.on("console", lambda message: page.seen.append(message.text))
 
     def show(results, width=DESKTOP):
-        (file := tmp_path / "report.html").write_text(render_html(results), encoding="utf-8")
+        run = results if isinstance(results, Run) else Run(results)
+        (file := tmp_path / "report.html").write_text(render_html(run), encoding="utf-8")
         page.set_viewport_size({"width": width, "height": 800})
         page.goto(file.as_uri())
         return page
@@ -49,7 +51,7 @@ def test_the_page_asks_for_nothing_and_its_plots_appear(show):
 
 
 def test_hostile_names_stay_text(show):
-    page = show(saying(HOSTILE))
+    page = show(run_saying(HOSTILE))
     page.evaluate(UNFOLD)
     assert page.locator("#planted, script").count() == 0
     assert [seen for seen in page.seen if not seen.startswith("data:")] == [page.url]
@@ -58,7 +60,7 @@ def test_hostile_names_stay_text(show):
 
 
 @pytest.mark.parametrize("width", [PHONE, TABLET])
-@pytest.mark.parametrize("results", [whole_run()[:96], saying("x" * 300)], ids=["wide", "long"])
+@pytest.mark.parametrize("results", [whole_run()[:96], run_saying("x" * 300)], ids=["wide", "long"])
 def test_the_page_never_scrolls_sideways(show, results, width):
     page = show(results, width)
     page.evaluate(UNFOLD)
@@ -73,7 +75,7 @@ def test_a_verdict_in_the_table_leads_to_its_folded_evidence_and_back(show, widt
     expect(evidence).to_be_hidden()
     link.click()
     expect(evidence.locator("h4")).to_be_in_viewport()
-    expect(evidence.locator("h4")).to_have_text("mean ablation")
+    expect(evidence.locator("h4")).to_have_text("ablation: mean")
     heading = evidence.locator("xpath=../summary")
     expect(heading).to_contain_text("pythia-160m extension claim-20")
     expect(heading).to_be_in_viewport()

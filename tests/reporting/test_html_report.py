@@ -5,12 +5,12 @@ from bs4 import BeautifulSoup
 
 from harness.reporting.html_report import render_html
 from harness.reporting.plots import HeatMap
-from harness.reporting.result import Result, Rung
-from tests.support.sample_results import HOSTILE, finding, plots, result, saying, whole_run
+from harness.reporting.result import Result, Run, Rung
+from tests.support.sample_results import HOSTILE, finding, plots, result, run_saying, whole_run
 
 
 def page(*results):
-    return BeautifulSoup(render_html(results), "html.parser")
+    return BeautifulSoup(render_html(Run(results)), "html.parser")
 
 
 def texts(soup, selector):
@@ -25,7 +25,7 @@ def test_each_verdict_stands_under_its_model_and_ablation():
         result("refuted", ablation="mean", family="logic"),
     )
     assert texts(soup, "th.model") == ["medium", "small"]
-    assert texts(soup, ".ablations th") == ["mean", "zero"] * 2
+    assert texts(soup, ".columns th") == ["mean", "zero"] * 2
     cells = [cell.a and cell.a["aria-label"] for cell in soup.select("tbody td")]
     assert cells == ["REFUTED (1/2)", "SUPPORTED", "REFUTED", None]
     assert len(soup.select("td.own")) == 2
@@ -64,7 +64,7 @@ def test_a_finding_may_lack_numbers(fields, dots):
 
 
 def test_changes_come_before_the_table_and_include_claims_that_are_gone():
-    gone = Result.unjudged(claim="old", model="medium", ledger="gone", change="it is gone")
+    gone = Result.without_verdict(claim="old", model="medium", ledger="gone", change="it is gone")
     soup = page(result(ledger="changed", change="was REFUTED"), gone, result(claim="same"))
     assert soup.main.find(True)["id"] == "changed"
     assert texts(soup, "#changed li") == [
@@ -76,7 +76,7 @@ def test_changes_come_before_the_table_and_include_claims_that_are_gone():
 
 
 def test_a_model_that_was_not_asked_for_takes_no_column_but_says_how_to_run_it():
-    skipped = Result.unjudged("use -m large", claim="gain", model="large", extension=True)
+    skipped = Result.without_verdict("use -m large", claim="gain", model="large", extension=True)
     soup = page(result(), skipped)
     assert texts(soup, "th.model") == ["medium"]
     assert "NOT RUN: use -m large" in soup.article.text
@@ -97,7 +97,8 @@ def test_a_plot_that_cannot_be_drawn_costs_only_itself():
 
 def test_text_adds_no_markup():
     def tags(text):
-        return [(tag.name, sorted(tag.attrs)) for tag in page(*saying(text)).find_all(True)]
+        soup = BeautifulSoup(render_html(run_saying(text)), "html.parser")
+        return [(tag.name, sorted(tag.attrs)) for tag in soup.find_all(True)]
 
     assert tags(HOSTILE) == tags("plain")
 
@@ -107,12 +108,26 @@ def test_control_characters_are_spelt_out():
 
 
 def test_a_whole_run_is_small_and_every_link_has_one_target():
-    html = render_html(whole_run())
+    html = render_html(Run(whole_run()))
     soup = BeautifulSoup(html, "html.parser")
     ids = [node["id"] for node in soup.find_all(id=True)]
     assert len(html.encode()) < 2_000_000
     assert len(ids) == len(set(ids))
     assert {link["href"] for link in soup.find_all("a")} == {f"#{name}" for name in ids}
+
+
+def test_findings_of_different_quantities_do_not_share_a_scale():
+    parts = {"a": finding(quantity="gain"), "b": finding(estimate=99, quantity="percentile")}
+    (bar,) = page(result(parts=parts)).select(".steps .interval")[:1]
+    assert float(bar["x2"].rstrip("%")) - float(bar["x1"].rstrip("%")) > 30
+
+
+def test_the_page_names_the_paper_and_opens_with_any_failure():
+    soup = BeautifulSoup(render_html(run_saying("Words")), "html.parser")
+    assert soup.header.find(True)["id"] == "failed"
+    assert texts(soup, "#top p")[:2] == ["On Words, by Words.", "Words"]
+    assert "Words: Words" in texts(soup, ".note li")
+    assert not page(result()).select("#failed")
 
 
 def test_a_run_without_results_says_so():

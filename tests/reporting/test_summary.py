@@ -1,6 +1,8 @@
 import pytest
 
+from harness.paper import Group, Paper
 from harness.reporting import summary
+from harness.reporting.result import Run
 from tests.support.sample_results import result
 
 
@@ -11,6 +13,8 @@ from tests.support.sample_results import result
         (["supported", "refuted", "inconclusive"], "REFUTED (1/3)", "R"),
         (["supported", "inconclusive"], "INCONCLUSIVE (1/2)", "I"),
         (["refuted", "error"], "ERROR", "E"),
+        (["not-applicable", "supported"], "SUPPORTED (1/2)", "S"),
+        (["not-applicable", "not-applicable"], "NOT APPLICABLE", "N"),
         (["not-run", "not-run"], "NOT RUN", "-"),
     ],
 )
@@ -37,30 +41,58 @@ def test_reading_order_is_by_group_and_then_by_section():
         result(group="other", section="1"),
         result(group="replication"),
     ]
-    assert summary.in_reading_order(reversed(expected)) == expected
+    assert [(r.group, r.section, r.order) for r in Run(expected[::-1]).results] == [
+        (r.group, r.section, r.order) for r in expected
+    ]
 
 
 def test_tables_keep_claims_numbers_and_extensions_apart():
     claims, numbers, by_model = summary.tables(
-        [
-            result(ablation="zero"),
-            result("refuted", ablation="mean"),
-            result("inconclusive", ablation="zero", model="small", extension=True),
-            result("not-run", ablation="zero", model="large", extension=True),
-            result(claim="table-1", group="replication"),
-            result("not-run", claim="old", ledger="gone"),
-        ]
+        Run(
+            [
+                result(ablation="zero"),
+                result("refuted", ablation="mean"),
+                result("inconclusive", ablation="zero", model="small", extension=True),
+                result("not-run", ablation="zero", model="large", extension=True),
+                result(claim="table-1", group="replication"),
+                result("not-run", claim="old", ledger="gone"),
+            ]
+        )
     )
     assert claims.header == ["claim", "model", "zero", "mean"]
     assert claims.rows == [["gain", "medium", "SUPPORTED", "REFUTED"]]
     assert numbers.rows == [["table-1", "medium", "SUPPORTED"]]
-    assert by_model.header == ["claim", "ablations", "medium", "small"]
+    assert by_model.header == ["claim", "ablation", "medium", "small"]
     assert by_model.rows == [["gain", "zero mean", "S R *", "I -"]]
 
 
 def test_a_run_on_another_model_alone_is_shown_as_an_extension():
-    (table,) = summary.tables([result(model="mine", extension=True)])
+    (table,) = summary.tables(Run([result(model="mine", extension=True)]))
     assert table.title == "Extensions to another model"
+
+
+def test_a_paper_chooses_its_own_groups_and_columns():
+    paper = Paper(columns="method", groups=(Group("tables", "Its tables", replicates=True),))
+    results = [
+        result(claim="table-1", group="tables"),
+        result(parameters={"method": "patch"}, ablation="zero"),
+        result("refuted", parameters={"method": "erase"}, ablation="zero"),
+    ]
+    claims, numbers = summary.tables(Run(results, paper))
+    assert claims.header == ["claim", "model", "patch", "erase"]
+    assert numbers.rows == [["table-1", "medium", "SUPPORTED"]]
+
+
+def test_flips_are_listed_first_and_tolerated_drift_apart():
+    results = [
+        result(claim="drifted", ledger="drifted", change="a"),
+        result(claim="moved", ledger="changed", change="b"),
+        result(claim="flipped", ledger="changed", change="c", flipped=True),
+    ]
+    assert list(summary.change_lines(results).values()) == [
+        ["flipped on medium: c", "moved on medium: b"],
+        ["drifted on medium: a"],
+    ]
 
 
 def test_notes_name_each_cause_once():
@@ -76,8 +108,8 @@ def test_counts_keep_verdicts_apart_from_the_ledger():
         result(ledger="changed"),
         result("refuted", ledger="as recorded"),
         result("error"),
-        result("not-run", ledger="gone"),
+        result("not-run", ledger="gone", change="it is gone"),
     ]
-    assert summary.counts(results).startswith(
+    assert summary.counts(Run(results)).startswith(
         "1 supported, 1 refuted, 0 inconclusive, 1 error. Ledger: 1 changed, 1 as recorded, 1 gone."
     )

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.stats import Finding, all_of, any_of, benjamini_hochberg, mean, reproduces
+from harness.stats import Finding, all_of, any_of, benjamini_hochberg, mean, ratio, reproduces
+from tests.support.floats import near
 
 ITEMS = np.arange(100)
 WOBBLE = np.tile([-10.0, 10.0], 50)  # A standard error of about 1.
@@ -36,9 +37,9 @@ def test_all_of(statistics, verdict, decider):
     given_parts = parts(*statistics)
     finding = all_of(given_parts)
     assert finding.verdict == verdict
-    assert finding.interval == given_parts[decider].interval
+    assert (finding.estimate, finding.interval) == (None, None)
     assert f"{decider}: " in finding.reason
-    assert finding.parts == given_parts
+    assert finding.parts == near(given_parts)
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -65,7 +66,7 @@ def test_corrections_compound_when_nested():
 def test_findings_rebuilt_from_json_combine_alike(t):
     original = parts(4, t)
     rebuilt = {k: Finding(**json.loads(json.dumps(asdict(v)))) for k, v in original.items()}
-    assert all_of(rebuilt) == all_of(original)
+    assert all_of(rebuilt) == near(all_of(original))
 
 
 @pytest.mark.parametrize("noise", [-1e-6, 1e-6])
@@ -87,6 +88,28 @@ def test_noise_does_not_choose_between_tied_parts(noise):
 )
 def test_parts_without_a_p_value(first, second, verdict):
     assert all_of({"a": first, "b": second}).verdict == verdict
+
+
+def test_a_pooled_number_is_shown_and_decides_nothing():
+    pooled = mean(9 + WOBBLE, ITEMS).named("gain", "logits")
+    finding = all_of(parts(5, -5), pooled=pooled)
+    assert (finding.verdict, finding.quantity, finding.unit) == ("refuted", "gain", "logits")
+    assert finding.estimate == pytest.approx(9)
+
+
+def test_the_whole_takes_a_name_only_if_its_parts_share_it():
+    gain, loss = (part(5).named(name, "nats") for name in ("gain", "loss"))
+    assert (all_of({"a": gain, "b": gain}).quantity, any_of({"a": gain}).unit) == ("gain", "nats")
+    assert all_of({"a": gain, "b": loss}).quantity is None
+
+
+@pytest.mark.parametrize("combine", [all_of, any_of])
+@pytest.mark.parametrize("t", [2.1, 0, -2.1])
+def test_parts_that_do_not_apply_are_left_out_unless_all_are(combine, t):
+    no_effect = ratio(WOBBLE, WOBBLE - 9, ITEMS).above(0.5)
+    assert combine({"a": no_effect, "b": part(t)}).verdict == part(t).verdict
+    alone = combine({"a": no_effect}, pooled=mean(WOBBLE, ITEMS))
+    assert (alone.verdict, alone.estimate) == ("not-applicable", None)
 
 
 def test_no_parts_is_not_support():

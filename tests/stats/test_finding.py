@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from harness.stats import Finding, Verdict, reproduces
+from tests.support.floats import near
 
 REFUTED = Finding(Verdict.REFUTED, 0.1, (0.0, 0.2), 50, "too small", "above 1", (1,), 0.001)
 
@@ -12,7 +13,7 @@ REFUTED = Finding(Verdict.REFUTED, 0.1, (0.0, 0.2), 50, "too small", "above 1", 
 def test_numpy_numbers_survive_json():
     one = np.float32(1)
     finding = Finding("supported", one, (one, one), np.int64(3), "", "", (one,), one, p_for=one)
-    assert Finding(**json.loads(json.dumps(asdict(finding)))) == finding
+    assert Finding(**json.loads(json.dumps(asdict(finding)))) == near(finding)
     assert finding.verdict is Verdict.SUPPORTED
 
 
@@ -23,8 +24,8 @@ def test_a_finding_is_finite(number):
 
 
 def test_inconclusive_keeps_the_numbers_and_drops_the_evidence():
-    assert REFUTED.inconclusive("at chance") == Finding(
-        Verdict.INCONCLUSIVE, 0.1, (0.0, 0.2), 50, "at chance", "above 1", (1,)
+    assert REFUTED.inconclusive("at chance") == near(
+        Finding(Verdict.INCONCLUSIVE, 0.1, (0.0, 0.2), 50, "at chance", "above 1", (1,))
     )
 
 

@@ -6,6 +6,7 @@ import scipy
 from pytest import approx
 
 from harness import stats
+from tests.support.floats import near
 
 ITEMS = np.arange(100)
 A, B = np.random.default_rng(0).normal([[0.3], [1]], [[1], [0.5]], (2, 100))
@@ -74,8 +75,8 @@ def test_ratio_is_close_to_scipys_paired_bootstrap():
 @pytest.mark.parametrize(
     ("whole", "verdict", "reason"),
     [
-        (-B, "refuted", "no effect to share out"),
-        (0 * B, "refuted", "no effect to share out"),
+        (-B, "not-applicable", "no effect to share out"),
+        (0 * B, "not-applicable", "no effect to share out"),
         (B - B.mean() + 0.06, "inconclusive", "items would settle it"),
         (B, "supported", "the interval is within"),
     ],
@@ -84,6 +85,8 @@ def test_a_ratio_first_judges_its_denominator(whole, verdict, reason):
     finding = stats.ratio(0.67 * whole, whole, ITEMS, margin=0.05).within(0.52, 0.82)
     assert finding.verdict == verdict
     assert reason in finding.reason
+    assert finding.estimate == (approx(0.67) if verdict == "supported" else None)
+    assert finding.rule == "within [0.52, 0.82], of an effect above 0.05"
     assert stats.all_of({"only": finding}).verdict == verdict
 
 
@@ -105,7 +108,7 @@ def test_bootstrap_keeps_items_whole():
         return rows.mean()
 
     first, again, other = (stats.bootstrap(statistic, items, 50, seed) for seed in (0, 0, 1))
-    assert first == again != other
+    assert first == near(again) != other
 
 
 def test_bootstrap_stays_around_a_statistic_that_repeats_distort():

@@ -29,7 +29,11 @@ def test_the_top_share_sets_the_places(census, sets, better, verdict):
     assert ranking.finding.verdict == verdict
     assert f"place {better + 1} against" in ranking.finding.reason
     assert ("first place is the most" in ranking.finding.reason) == (sets < 100)
-    assert ranking.finding.interval == stats.mean(effects[0], ITEMS).interval
+    (size,) = ranking.finding.parts.values()
+    assert size.interval == approx(stats.mean(effects[0], ITEMS).interval)
+    low, high = ranking.finding.interval
+    assert low <= ranking.finding.estimate <= high
+    assert ranking.finding.estimate == approx(ranking.percentile)
     assert asked.max() == 1
 
 
@@ -48,8 +52,33 @@ def test_the_census_is_the_rule_as_written(seed):
 
 def test_no_rival_is_measured_when_the_margin_refutes():
     ranking, asked = rank_table(table(-1, [-2] * 50), ITEMS)
-    assert (ranking.finding.verdict, ranking.percentile) == ("refuted", None)
+    assert (ranking.finding.verdict, ranking.finding.estimate) == ("refuted", None)
+    assert ranking.finding.quantity == "percentile of the effect among its rivals"
     assert not asked.any()
+
+
+def test_the_percentiles_interval_spans_the_rivals_that_are_too_close_to_call():
+    effects = table(1, [0] * 15 + [1] * 4 + [2])
+    effects[16:20] = effects[0] + np.tile([0.1, 0.1, -0.1, -0.1], 50) - 0.001
+    finding = rank_table(effects, ITEMS, census=True)[0].finding
+    assert (finding.estimate, *finding.interval) == approx((95, 75, 95))
+
+
+def test_the_lowest_rank_is_the_mirror_of_the_highest():
+    effects = table(1, np.linspace(0, 1.2, 84))
+
+    def ranked(sign):
+        def measure(rivals, rows):
+            return sign * effects[np.ix_(rivals, rows)]
+
+        options = {"top": 0.05, "margin": sign * 0.05, "lowest": sign < 0}
+        return stats.rank(sign * effects[0], ITEMS, range(1, 85), measure, **options)
+
+    highest, lowest = ranked(1), ranked(-1)
+    assert lowest.finding.verdict == highest.finding.verdict
+    assert (lowest.percentile, lowest.effect) == approx((highest.percentile, -highest.effect))
+    assert lowest.rival_effects == approx(-highest.rival_effects)
+    assert lowest.finding.rule == "top 5% and below -0.05"
 
 
 def test_a_clear_lead_costs_one_look_at_the_same_whole_items():
@@ -90,7 +119,7 @@ def test_a_good_forecast_settles_an_unsupported_rank_on_a_few_rivals(close, verd
     ranking, asked = rank_table(effects, ITEMS, forecast=effects.__getitem__)
     census, _ = rank_table(effects, ITEMS, census=True)
     assert ranking.finding.verdict == census.finding.verdict == verdict
-    assert ranking.percentile == census.percentile
+    assert ranking.percentile == approx(census.percentile)
     assert asked.any(axis=1).sum() == 8
     assert "the 8 hardest measured, the rest forecast" in ranking.finding.reason
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.plugin.collection import PENDING
+from harness.plugin.hooks import PENDING
 
 ROOT = Path(__file__).parents[2]
 CLAIM_FILES = sorted((ROOT / "claims").glob("test_*.py"))
@@ -22,8 +22,10 @@ class Selection:
     def __init__(self, keep):
         self.keep = keep
 
-    def pytest_collection_finish(self, session):
-        session.items[:] = [item for item in session.items if self.keep(item.stash[PENDING])]
+    def pytest_collection_modifyitems(self, config, items):
+        dropped = dict.fromkeys(item for item in items if not self.keep(item.stash[PENDING]))
+        config.hook.pytest_deselected(items=list(dropped))
+        items[:] = [item for item in items if item not in dropped]
 
 
 def run_claims(folder, *options, keep=lambda _: True, plugins=()):
@@ -44,7 +46,28 @@ def run_claims(folder, *options, keep=lambda _: True, plugins=()):
         status = pytest.main(list(map(str, arguments)), [Selection(keep), *plugins])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         raise FailedRun(re.split("=+ (?:ERRORS|FAILURES) =+", printed.getvalue(), maxsplit=1)[-1])
-    return [SimpleNamespace(**result) for result in json.loads(report.read_bytes())["results"]]
+    results = [SimpleNamespace(**result) for result in json.loads(report.read_bytes())["results"]]
+    for result in results:
+        assert_named(result)
+    return results
+
+
+def assert_named(result):
+    """Each finding says what it measured, and only numbers stand beside it."""
+
+    def check(finding):
+        assert finding["quantity"], f"{result.test}: {finding}"
+        for part in finding["parts"].values():
+            check(part)
+
+    if result.verdict != "not-run":
+        for finding in [vars(result), *(rung["finding"] for rung in result.ladder)]:
+            check(finding)
+    assert not [name for name, shown in result.beside.items() if isinstance(shown, str)]
+
+
+def is_unmeasured(result):
+    return result.estimate is None and not result.parts
 
 
 class FailedRun(AssertionError):

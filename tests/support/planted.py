@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import transformers
 
-from claims.trial import FAMILIES
+from claims.experiment import FAMILIES
 
 from .tiny import config_for
 from .words import word_tokenizer

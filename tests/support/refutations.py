@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from claims.trial import FAMILIES
+from claims.experiment import FAMILIES
 from harness import Head
 
 from .worlds import LEAD, MISTRAL_PAIR, PARTNER, RECOVERY, THIRD, TRIO, World
@@ -17,7 +17,7 @@ SMALL_LEAD = {"gains": TRIO | {LEAD: 0.1}}
 REFUTATIONS = {
     "logit-diff-gain": [NO_GAIN, HARMFUL],
     "tail-percentile": [NO_GAIN, OUTDONE],
-    "mediation-67": [{"through": {10: 0.67}}, {"through": {11: 1}}, NO_GAIN],
+    "mediation-67": [{"through": {10: 0.67}}, {"through": {11: 1}}],
     "entropy-sign": [{"entropy": 1}, {"entropy": 0}],
     "calibration-gain": [HARMFUL, NO_GAIN],
     "scale-persistence": [ONE_OPPOSES, SMALL_LEAD],
@@ -37,7 +37,7 @@ REFUTATIONS = {
     "each-head-significant": [ONE_OPPOSES],
     "pair-tail": [{"gains": TRIO | {Head(0, 9): 0.4}}],
     "cross-task-ranks": [{"slope": World().slope | {"logic": -0.004}}],
-    "pairs-near-trio": [SMALL_LEAD, NO_GAIN],
+    "pairs-near-trio": [SMALL_LEAD],
     "trio-largest": [ONE_OPPOSES],
     "heads-cooperate": [ONE_OPPOSES],
     "lead-head-share": [SMALL_LEAD, {"gains": TRIO | {PARTNER: 0, THIRD: 0}}],
@@ -61,7 +61,6 @@ REFUTATIONS = {
     "steering-spares-negation": [
         {"steering": {"facts": 0.4, "negation": 0.3}},
         {"steering": {"facts": 0.4, "negation": -0.3}},
-        {"steering": {}},
     ],
     "span-gain": [HARMFUL],
     "span-recovery": [{"in_spans": {}}],
@@ -87,4 +86,12 @@ REFUTATIONS = {
     "tuning-intensifies": [{"tuning": {"facts": 0.5}}],
     "constitution-is-selective": [{"tuning": {"facts": 2, "safety": 1.2}}],
     "layer-0-narrowest": [{"narrowest": 5}],
+}
+
+# For each claim about a share, a change that leaves no effect to share out.
+NOTHING_TO_SHARE = {
+    **dict.fromkeys(["mediation-67", "lead-head-share", "pairs-near-trio"], NO_GAIN),
+    **dict.fromkeys(["removal-not-injection", "acts-early", "span-recovery"], NO_GAIN),
+    **dict.fromkeys(["plateaus", "emerges-suddenly"], NO_GAIN),
+    "steering-spares-negation": {"steering": {}},
 }

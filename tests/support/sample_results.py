@@ -3,8 +3,9 @@
 from dataclasses import replace
 from itertools import product
 
+from harness.paper import Group, Paper
 from harness.reporting.plots import Curves, HeatMap, Null, Reliability
-from harness.reporting.result import Result, Rung
+from harness.reporting.result import Number, Result, Run, Rung
 from harness.stats import Finding
 
 HOSTILE = (
@@ -25,6 +26,13 @@ def result(verdict="supported", estimate=0.3, **fields):
     return Result(**vars(finding(verdict, estimate)) | names | fields)
 
 
+def run_saying(text):
+    """A failed run, with the text in every field of its results and of its paper."""
+    groups = (Group("headline", text),)
+    paper = Paper(text, text, f"https://example.com/{text}", text, {text: text}, groups)
+    return Run(saying(text), paper, (text,))
+
+
 def plots(text="label"):
     """One of each kind, with the text in every place that takes text."""
     return (
@@ -38,11 +46,15 @@ def plots(text="label"):
 def saying(text):
     """Results with the text in every field that a user can fill."""
     names = ("claim", "model", "ablation", "family", "variant", "overrides", "statement")
-    fields = dict.fromkeys((*names, "section", "command", "reason", "rule"), text)
+    fields = dict.fromkeys(
+        (*names, "section", "command", "reason", "rule", "quantity", "unit"), text
+    )
     part = finding(reason=text, rule=text)
     full = result(
         **fields,
-        beside={text: text},
+        group="headline",
+        heads=(text,),
+        beside={text: text, "number": Number(1.5, (1, 2), text)},
         parts={text: part, "other": part},
         ladder=(Rung(text, part),),
         plots=plots(text),
@@ -54,8 +66,8 @@ def saying(text):
     return [
         full,
         result(claim=text, statement=text),
-        Result.unjudged(text, claim="skipped", model=text),
-        replace(Result.unjudged(text, claim="crashed", model=text), verdict="error"),
+        Result.without_verdict(text, claim="skipped", model=text),
+        replace(Result.without_verdict(text, claim="crashed", model=text), verdict="error"),
     ]
 
 

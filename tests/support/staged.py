@@ -5,9 +5,8 @@ from functools import cache
 import numpy as np
 import wordfreq
 
-from claims.lexicon import lexicon
-from harness import Ablate, Head, Hold, Patch, Steer
-from harness.analysis.words import zipf
+from claims.words import lexicon, zipf
+from harness import Ablate, Head, Hold, Intact, Patch, Steer, Values
 from harness.digest import fingerprint
 from harness.engine.interventions import Both
 from harness.engine.metrics import Measurement
@@ -109,23 +108,25 @@ class StagedModel:
     def logit_diff_change(self, probes, interventions):
         return np.array([self._change(probes, change) for change in interventions])
 
-    def measure(self, probes, interventions, *, metrics=("logit_diff", "entropy")):
+    def measure(self, probes, interventions, *, metrics, reference=None):
         def measured(intervention):
             intact, change = self._intact(probes), self._change(probes, intervention)
+            first = "first_token_diff" in metrics and self._change(probes, intervention, True)
             values = {
                 "logit_diff": intact + change,
-                "first_token_diff": intact + self._change(probes, intervention, first_token=True),
+                "first_token_diff": intact + first,
                 "target_logprob": self.world.target_logprob * change - 3,
                 "entropy": self.world.entropy * change + 3,
                 "top_token": intact + change > 0,
                 "top_is_target": intact + change > 0,
             }
-            return Measurement({name: values[name] for name in metrics})
+            chosen = {name: values[name] for name in metrics}
+            return Measurement(chosen, probes.items, intact=intervention == Intact())
 
         return list(map(measured, interventions))
 
     def divergence(self, probes, interventions):
-        return self.logit_diff_change(probes, interventions) ** 2
+        return Values(self.logit_diff_change(probes, interventions) ** 2, probes.items, "KL")
 
     def token_mass(self, probes, interventions, groups):
         falls = [self.world.hedge_mass * self._is["hedges"][group].mean() for group in groups]

@@ -1,9 +1,14 @@
+import ast
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis.ranks import spearman
+from claims.rules import spearman
+
+CLAIMS = Path(__file__).parents[2] / "claims"
 
 
 def centred_ranks(values):
@@ -17,3 +22,10 @@ def test_it_is_the_correlation_of_ranks_with_ties_shared(pairs):
     x, y = centred_ranks(a), centred_ranks(b)
     spread = np.sqrt((x @ x) * (y @ y))
     assert spearman(a, b) == pytest.approx(x @ y / spread if spread else 0)
+
+
+@pytest.mark.parametrize("file", sorted(CLAIMS.rglob("*.py")), ids=lambda file: file.name)
+def test_every_helper_beside_the_claims_has_annotations(file):
+    """mypy cannot ask this of a file that also holds tests."""
+    functions = (n for n in ast.walk(ast.parse(file.read_bytes())) if type(n) is ast.FunctionDef)
+    assert [f.name for f in functions if not (f.returns or f.name.startswith("test_"))] == []

@@ -5,7 +5,7 @@ import wordfreq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis.words import NEIGHBOURS, matched_words, whole_words, zipf
+from claims.words import NEIGHBOURS, matched_words, whole_words, zipf
 
 COMMON = [word for word in wordfreq.top_n_list("en", 3000) if word.isalpha()]
 POOL = {*COMMON, *(word.title() for word in COMMON[::3])}

@@ -4,7 +4,8 @@ import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis.enrichment import log_odds, word_form
+from claims.vocabulary import log_odds
+from claims.words import word_form
 
 
 @pytest.mark.parametrize(

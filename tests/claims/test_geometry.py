@@ -7,7 +7,7 @@ import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis.geometry import Cloud, step_lengths, turning_angles
+from claims.geometry import Cloud, step_lengths, turning_angles
 
 
 @st.composite

@@ -6,9 +6,14 @@ import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis import calibration
+from claims import calibration
+from harness import Values
 
 gaps = st.lists(st.floats(-30, 30), min_size=1, max_size=40).map(np.array)
+
+
+def rows(gaps):
+    return Values(gaps, range(len(gaps)))
 
 
 def chance_of_target(gap):
@@ -18,15 +23,15 @@ def chance_of_target(gap):
 @given(gaps)
 def test_scores_follow_their_definitions(gaps):
     chances = np.array([chance_of_target(gap) for gap in gaps])
-    assert calibration.brier(gaps) == pytest.approx((1 - chances) ** 2)
-    assert calibration.log_loss(gaps) == pytest.approx(-np.log(chances))
+    assert calibration.brier(rows(gaps)) == pytest.approx((1 - chances) ** 2)
+    assert calibration.log_loss(rows(gaps)) == pytest.approx(-np.log(chances))
 
 
 def test_extreme_gaps_stay_finite():
     gaps = np.array([-1e4, 1e4])
-    assert calibration.brier(gaps).tolist() == [1, 0]
-    assert calibration.log_loss(gaps).tolist() == [1e4, 0]
-    assert calibration.expected_calibration_error(gaps) == 0.5
+    assert calibration.brier(rows(gaps)) == pytest.approx([1, 0])
+    assert calibration.log_loss(rows(gaps)) == pytest.approx([1e4, 0])
+    assert calibration.expected_calibration_error(gaps) == pytest.approx(0.5)
 
 
 @given(gaps)
@@ -35,7 +40,7 @@ def test_reliability_matches_binning_by_hand(gaps):
     for gap in gaps:
         confidence = chance_of_target(abs(gap))
         bins.setdefault(min(9, math.floor(10 * confidence)), []).append((confidence, gap > 0))
-    expected = [(*np.mean(rows, axis=0), len(rows) / len(gaps)) for _, rows in sorted(bins.items())]
+    expected = [(*np.mean(own, axis=0), len(own) / len(gaps)) for _, own in sorted(bins.items())]
     assert np.transpose(calibration.reliability(gaps)) == pytest.approx(np.array(expected))
     error = sum(share * abs(confidence - accuracy) for confidence, accuracy, share in expected)
     assert calibration.expected_calibration_error(gaps) == pytest.approx(error)
@@ -58,4 +63,4 @@ def test_the_best_scale_is_the_one_that_a_search_finds(seed):
 
 
 def test_there_is_nothing_to_rescale_in_gaps_of_zero():
-    assert calibration.best_scale(np.zeros(5), np.ones(5)) == 0
+    assert calibration.best_scale(np.zeros(5), np.ones(5)) == pytest.approx(0)
