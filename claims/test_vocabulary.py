@@ -9,7 +9,7 @@ from harness.stats import Estimate, all_of, mean
 from . import plots
 from .experiment import Experiment
 from .heads import RECOVERY_HEADS
-from .rules import nothing_to_judge
+from .rules import nothing_to_judge, sampled
 from .vocabulary import (
     TOP_TOKENS,
     directions,
@@ -87,8 +87,10 @@ def over_the_cut(experiment: Experiment, head: Head, word: str) -> Estimate:
     return mean(own - cut, range(len(own))).named(*OVER_THE_CUT)
 
 
-def rank_of(experiment: Experiment, head: Head, word: str) -> int:
-    return 1 + int((ranked_tokens(experiment, head) == words_of(experiment.model)[word]).argmax())
+def rank_of(experiment: Experiment, head: Head, word: str) -> Estimate:
+    ranked = ranked_tokens(experiment, head)
+    place = 1 + int((ranked == words_of(experiment.model)[word]).argmax())
+    return sampled(Estimate(place, None, len(ranked)))
 
 
 def first_five(experiment: Experiment, head: Head) -> str:

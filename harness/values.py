@@ -50,7 +50,9 @@ class Values(np.ndarray):
     @property
     def items(self) -> NDArray[Any]:
         """Each row's item label."""
-        return items_of(self) if self._labels is None else self._labels[self._rows]
+        if self._labels is None:
+            raise AttributeError("These values have been moved, and no longer know their items.")
+        return self._labels[self._rows]
 
     def named(self, name: str | None, unit: str | None = None) -> "Values":
         """The same values under another name. Without a `unit`, they keep theirs."""
@@ -77,7 +79,12 @@ class Values(np.ndarray):
         if method != "__call__" or ufunc.nout > 1 or ufunc.signature:
             return outputs[0] if len(outputs) == 1 else result
         known = [v for v in inputs if isinstance(v, Values) and v._labels is not None]
-        aligned = known and all(v._has_rows_of(known[0], result) for v in known)
+        # Such as a pandas Series or a masked array, which must stay what it is.
+        aligned = (
+            type(result) is np.ndarray
+            and known
+            and all(v._has_rows_of(known[0], result) for v in known)
+        )
         made = known[0]._carried_by(result, *_meaning(ufunc, inputs)) if aligned else result
         if not outputs:
             return made
@@ -96,6 +103,17 @@ class Values(np.ndarray):
 
     def copy(self, *arguments: Any, **options: Any) -> Any:
         return self._carried_by(np.asarray(self).copy(*arguments, **options), self.name, self.unit)
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self.copy()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        plain = np.asarray(self)
+        if self._labels is None:
+            return plain.__reduce_ex__(protocol)
+        return Values, (plain, self.items, self.name, self.unit)
 
     def astype(self, *arguments: Any, **options: Any) -> Any:
         converted = np.asarray(self).astype(*arguments, **options)

@@ -1,8 +1,10 @@
 """Values keep what stays true of them, and behave as NumPy arrays do."""
 
+import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,7 +25,7 @@ def values(name="entropy", unit="nats"):
 def assert_rightly_labelled_or_not_at_all(result):
     try:
         items = result.items
-    except (AttributeError, InputError):
+    except AttributeError:
         return
     assert (ITEMS[np.asarray(result).astype(int)] == items).all()
 
@@ -39,6 +41,8 @@ def assert_rightly_labelled_or_not_at_all(result):
         (lambda x: 2 * x, "scaled entropy", "nats"),
         (lambda x: x[x > 3], "entropy", "nats"),
         (lambda x: x.copy().astype(np.float32), "entropy", "nats"),
+        (lambda x: pickle.loads(pickle.dumps(x)), "entropy", "nats"),
+        (lambda x: copy.deepcopy(copy.copy(x)), "entropy", "nats"),
         (lambda x: x.named("surprise"), "surprise", "nats"),
         (lambda x: x - values("gain", "logits"), None, None),
         (lambda x: x**2, None, None),
@@ -74,7 +78,6 @@ def test_indexing_gives_numpys_values_and_never_a_wrong_label(index):
         lambda x: np.concatenate([x[6:], x[:6]]),
         lambda x: np.random.default_rng(0).permutation(x),
         lambda x: np.maximum(x, x[::-1]),
-        lambda x: pickle.loads(pickle.dumps(x)),
     ],
 )
 def test_moving_values_between_rows_never_leaves_a_wrong_label(move):
@@ -89,6 +92,13 @@ def test_it_is_an_array_whose_reductions_are_plain():
     assert alias is x and isinstance(x, np.ndarray) and x.name == "change in entropy"
     assert {type(x.mean()), type(x[0]), type(x @ x), type(np.median(x))} == {np.float64}
     assert str(values()) == str(ROWS)
+
+
+@pytest.mark.parametrize("other", [pd.Series(ROWS), np.ma.masked_less(ROWS, 5)], ids=type)
+def test_other_libraries_arrays_stay_their_own(other):
+    product = values() * other
+    assert type(product) is type(other)
+    assert product.mean() == pytest.approx((ROWS * other).mean())
 
 
 def test_plain_arrays_need_their_items_and_given_items_win():

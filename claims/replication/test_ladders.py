@@ -133,7 +133,10 @@ def climb(
     """Show the ladder, and compare its first rung, or a `part` of that, with the paper."""
     first = ladder[PUBLISHED_PROCEDURE].parts[part] if part else ladder[PUBLISHED_PROCEDURE]
     start = Estimate(first.estimate, None, first.n).named(first.quantity, first.unit)
-    Comparison(expect, published)(start, tolerance, ladder=ladder)
+    if first.estimate is None:  # Such as a share of no effect, which has no number to compare.
+        expect(first, published=published, ladder=ladder)
+    else:
+        Comparison(expect, published)(start, tolerance, ladder=ladder)
 
 
 def tops_simulated_pairs(experiment: Experiment, heads: Heads) -> Finding:

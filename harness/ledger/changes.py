@@ -10,15 +10,18 @@ from typing import TypeVar
 
 from harness.ledger.records import DIGITS, Record, RecordedFinding, RecordedNumber
 from harness.reporting.result import Result, verdict_word
+from harness.reporting.wording import first_few
 
 Recorded = TypeVar("Recorded", bound=RecordedNumber)
 
 SHARE_OF_INTERVAL = 0.02
-SHARE_WITHOUT_INTERVAL = 0.002
+SHARE_WITHOUT_INTERVAL, SAMPLED_SHARE_WITHOUT_INTERVAL = 0.002, 0.1
 # Of a number's own size: float32 arithmetic, and the digits that a record keeps.
 ROUNDING = 2e-5
 # A threshold may itself have been measured.
 THRESHOLD_ROUNDING = 1e-4
+# Of the nearest threshold. What lies within it before and after is an effect of 0, rounded.
+NEGLIGIBLE = 1e-4
 FORMAT_1_ROUNDING = 5e-5  # It kept four decimals.
 MOST_DIFFERENCES = 5
 
@@ -38,13 +41,11 @@ def compared(
     found = list(_of_record(old, new) if old.is_whole else _of_format_1(old, new, redefined))
     if not found:
         return replace(result, ledger="as recorded")
-    if left_out := len(found[MOST_DIFFERENCES:]):
-        found[MOST_DIFFERENCES:] = [f"and {left_out} more"]
     flipped = old.verdict != new.verdict
     return replace(
         result,
         ledger="drifted" if flips_only and not flipped else "changed",
-        change="; ".join([*found, _differing_inputs(old, new)]),
+        change=f"{first_few(found, MOST_DIFFERENCES)}; {_differing_inputs(old, new)}",
         flipped=flipped,
     )
 
@@ -59,7 +60,8 @@ def described(record: RecordedNumber, digits: int = 4) -> str:
     """Such as `REFUTED -0.25 [-0.3, -0.2]`."""
     words = [verdict_word(record.verdict)] if isinstance(record, RecordedFinding) else []
     if record.estimate is not None:
-        words.append(f"{record.estimate:+.{digits}g}")
+        is_count = isinstance(record.estimate, int)
+        words.append(str(record.estimate) if is_count else f"{record.estimate:+.{digits}g}")
     if record.interval:
         words.append("[{:+.{digits}g}, {:+.{digits}g}]".format(*record.interval, digits=digits))
     return " ".join(words) or "no estimate"
@@ -74,9 +76,7 @@ def _of_record(old: Record, new: Record) -> Iterator[str]:
     if rungs[0].keys() == rungs[1].keys() and list(rungs[0]) != list(rungs[1]):
         yield _was("the order of the rungs", *map(tuple, rungs))
     yield from _by_name("rung", *rungs, lambda a, b: _of_finding(a, b, jumps=False))
-    yield from _by_name(
-        "number", old.beside, new.beside, lambda a, b: _of_number(a, b, old.may_jump)
-    )
+    yield from _by_name("number", old.beside, new.beside, _of_number)
 
 
 def _of_format_1(old: Record, new: Record, redefined: Collection[str]) -> Iterator[str]:
@@ -114,8 +114,8 @@ def _of_finding(old: RecordedFinding, new: RecordedFinding, jumps: bool) -> Iter
     yield from _by_name("part", old.parts, new.parts, lambda a, b: _of_finding(a, b, inherited))
 
 
-def _of_number(old: RecordedNumber, new: RecordedNumber, jumps: bool) -> Iterator[str]:
-    if _moved(old, new, jumps or old.sampled):
+def _of_number(old: RecordedNumber, new: RecordedNumber) -> Iterator[str]:
+    if _moved(old, new, old.sampled):
         yield _both(old, new)
     yield from _unequal(old, new, "unit", "sampled")
 
@@ -142,15 +142,20 @@ def _moved(old: RecordedNumber, new: RecordedNumber, jumps: bool, rounding: floa
     if (old.interval is None) != (new.interval is None):
         return True
     before, after = (old.estimate, *(old.interval or ())), (new.estimate, *(new.interval or ()))
+    bounds: tuple[float, ...] = getattr(new, "thresholds", ()) or (0,)
+    if max(map(abs, before + after)) < NEGLIGIBLE * min(map(abs, bounds)):
+        return False
     rounding += ROUNDING * max(map(abs, before))
-    if jumps:
-        low, high = old.interval or (-math.inf, math.inf)
-        return not low - rounding <= new.estimate <= high + rounding
+    if old.interval and jumps:
+        return not old.interval[0] - rounding <= new.estimate <= old.interval[1] + rounding
     if old.interval:
         tolerance = SHARE_OF_INTERVAL * (old.interval[1] - old.interval[0])
+    elif jumps:
+        tolerance = SAMPLED_SHARE_WITHOUT_INTERVAL * abs(old.estimate)
+    elif isinstance(old.estimate, int) and isinstance(new.estimate, int):
+        return old.estimate != new.estimate
     else:
         # A published number's range stands in for an interval, since the number may be near 0.
-        bounds = getattr(new, "thresholds", ()) or (0,)
         in_range = SHARE_OF_INTERVAL * (max(bounds) - min(bounds))
         tolerance = max(in_range, SHARE_WITHOUT_INTERVAL * abs(old.estimate))
     return any(abs(a - b) > tolerance + rounding for a, b in zip(before, after, strict=True))

@@ -1,6 +1,6 @@
 """Find a project's ledger folder. Every pytest run asks, so this imports nothing heavy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,12 +33,11 @@ def ledger_above(start: Path) -> Path | None:
     return None
 
 
-def ledger_below(start: Path) -> Path | None:
-    """The one ledger that a run in a subfolder of `start` has recorded."""
-    patterns = ("[!.]*/" * depth + DEFAULT_NAME for depth in range(1, LEVELS_DOWN + 1))
-    found = sorted(
-        path for pattern in patterns for path in start.glob(pattern) if holds_ledger(path)
-    )
+def ledger_below(starts: Iterable[Path]) -> Path | None:
+    """The one ledger that a run in a subfolder of these has recorded."""
+    patterns = ["[!.]*/" * depth + DEFAULT_NAME for depth in range(LEVELS_DOWN + 1)]
+    folders = {path for start in starts for pattern in patterns for path in start.glob(pattern)}
+    found = sorted(filter(holds_ledger, folders))
     if len(found) > 1:
         raise InputError(
             f"Both {found[0]} and {found[1]} are ledgers; run the claims of one folder at a time, "

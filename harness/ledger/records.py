@@ -14,7 +14,7 @@ _FORMAT_1_FIELDS = (*Key._fields, "verdict", "estimate", "interval", "n")
 
 
 class RecordedNumber(BaseModel, frozen=True, extra="allow"):
-    estimate: FiniteFloat | None = None
+    estimate: int | FiniteFloat | None = None
     interval: tuple[FiniteFloat, FiniteFloat] | None = None
     unit: str | None = None
     sampled: bool = False
@@ -76,7 +76,7 @@ class Record(RecordedFinding, frozen=True):
 
     @property
     def key(self) -> Key:
-        return Key(*(getattr(self, name) for name in Key._fields))
+        return Key.of(self)
 
     @property
     def is_whole(self) -> bool:
@@ -118,4 +118,4 @@ def _number_fields(number: Finding | Number) -> dict[str, Any]:
 
 
 def _rounded(number: float | None, digits: int = DIGITS) -> float | None:
-    return None if number is None else float(f"{number:z.{digits}g}")
+    return number if number is None or isinstance(number, int) else float(f"{number:z.{digits}g}")

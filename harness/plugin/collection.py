@@ -13,7 +13,8 @@ from harness.errors import InputError, nearest, printable
 from harness.ledger.store import Ledger, other_models
 from harness.plugin.hooks import PENDING
 from harness.plugin.marker import Claim, applies, describe, entry_of, is_claim
-from harness.plugin.missing import MissingClaim, Search
+from harness.plugin.missing import Missing
+from harness.plugin.search import Search
 from harness.plugin.settings import RunSettings
 from harness.reporting.result import Key, Result
 
@@ -28,6 +29,10 @@ class Collection:
         self._config, self._settings, self._ledgers = config, settings, ledgers
         self._first_to_claim: dict[tuple[str, Key], pytest.Function] = {}
         self._selected: dict[pytest.Item, None] = {}
+        chooses_models = settings.named or settings.baseline or config.option.claims_models
+        others = [] if chooses_models else other_models(settings.ledger, known=settings.entries)
+        # The ledgers of models that the project's entries once named, and no longer do.
+        self._unlisted = [own for m in others if (own := Ledger(settings.ledger, m)).listed]
         baseline = next(iter(ledgers.values())).records if settings.baseline else ()
         self._inherited = {key.claim for key in baseline}
         entries = [*settings.listed.values(), *settings.entries.values(), *settings.selected]
@@ -53,7 +58,7 @@ class Collection:
 
     @contextmanager
     def selecting(
-        self, session: pytest.Session, items: list[Any], collected: set[Path]
+        self, session: pytest.Session, items: list[Any], opened: Mapping[Path, bool]
     ) -> Iterator[None]:
         """Prepare the claims for `-m`, `-k` and other plugins, and arrange what those leave."""
         claims = list(filter(is_claim, items))
@@ -62,24 +67,19 @@ class Collection:
         for order, claim in enumerate(claims):
             result = claim.stash[PENDING] = describe(claim, order, self._settings)
             self._first_to_claim.setdefault((result.model, result.key), claim)
-        missing = list(self._missing(Search(session, self._settings, collected)))
-        items += missing
-        self._selected = dict.fromkeys([*claims, *missing])
+        self._selected = dict.fromkeys(claims)
         if not self._settings.full:
             self._deselect(items, [claim for claim in claims if claim.get_closest_marker("full")])
 
         yield
 
         kept = set(items)
-        running = [c for c in claims if c in kept and not self._skip_unless_asked_for(c)]
-        models = {claim.stash[PENDING].model for claim in running}
-        # A claim that runs under new markers is not missing after all.
-        missed = [m for m in missing if m.claim not in kept and m.is_missed(m in kept, models)]
-        self._selected = dict.fromkeys([*filter(self._selected.__contains__, claims), *missed])
-        for item in missed:
-            item.own_markers.clear()  # They have served for selection, and must not act.
-        others = [item for item in items if PENDING not in item.stash]
-        items[:] = others + sorted(filter(kept.__contains__, claims), key=self._turn) + missed
+        missing = self._missing(session, opened, kept)
+        self._selected |= dict.fromkeys(missing)
+        claims = sorted(filter(kept.__contains__, claims), key=self._turn)
+        for claim in claims:
+            self._skip_unless_asked_for(claim)
+        items[:] = [item for item in items if PENDING not in item.stash] + [*claims, *missing]
 
     def leave_out(self, deselected: Iterable[pytest.Item]) -> None:
         for item in deselected:
@@ -95,17 +95,19 @@ class Collection:
         if first is not item and is_claim(item):
             raise InputError(f"{first.nodeid} and {item.nodeid} make the same claim.")
 
-    def _missing(self, search: Search) -> Iterator[MissingClaim]:
-        settings = self._settings
+    def _missing(
+        self, session: pytest.Session, opened: Mapping[Path, bool], kept: set[pytest.Item]
+    ) -> list[pytest.Item]:
+        settings, claims = self._settings, self._first_to_claim
+        records = ((self._ledgers[m].records.get(key), c) for (m, key), c in claims.items())
+        renamed = {record.file: claim.path for record, claim in records if record}
+        search = Search(self._config, settings, opened, renamed)
+        missing = Missing(session, settings, search, claims, kept)
         for entry in filter(self._asked_for, settings.selected):
-            for record in self._ledgers[entry.name].records.values():
-                claim = self._first_to_claim.get((entry.name, record.key))
-                yield from search.for_record(record, entry.name, self._markers(entry), claim)
-        if settings.named or settings.baseline or self._config.option.claims_models:
-            return
-        for model in other_models(settings.ledger, known=settings.entries):
-            if (ledger := Ledger(settings.ledger, model)).listed:
-                yield from search.for_unlisted_model(ledger)
+            missing.look_for(entry.name, self._markers(entry), self._ledgers[entry.name])
+        for ledger in self._unlisted:
+            missing.look_for_unlisted(ledger)
+        return missing.tests()
 
     def _deselect(self, items: list[Any], unwanted: list[pytest.Function]) -> None:
         if dropped := set(unwanted):
@@ -121,15 +123,13 @@ class Collection:
         by_marker = not {*re.findall(r"\w+", wanted)}.isdisjoint(self._markers(entry))
         return not entry.opt_in or bool(self._settings.named) or by_marker
 
-    def _skip_unless_asked_for(self, claim: pytest.Function) -> bool:
-        entry = entry_of(claim)
-        if skip := not self._asked_for(entry):
+    def _skip_unless_asked_for(self, claim: pytest.Function) -> None:
+        if not self._asked_for(entry := entry_of(claim)):
             markers = self._markers(entry)
             flag = f"-m {markers[-1]}" if markers else f"--claims-model={entry.name}"
             reason = printable(f"{entry.name} is opt-in; run it with {flag}")
             claim.add_marker(pytest.mark.skip(reason=reason))
             claim.stash[NOT_ASKED_FOR] = True
-        return skip
 
     def _turn(self, claim: pytest.Item) -> tuple[bool, int]:
         """The paper's first group leads, and then model by model, since each unloads the last."""

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 EXPECTATION: pytest.StashKey[Expectation] = pytest.StashKey()
 
-Beside = Mapping[str, object] | Iterable[Estimate]
+Beside = Mapping[str, object] | Iterable[Estimate] | Estimate
 
 
 class Expectation:
@@ -65,6 +65,8 @@ class Expectation:
             pytest.skip(finding.reason)
         if finding.verdict == Verdict.ERROR:
             raise InputError(finding.reason)
+        if not all(isinstance(rung, Finding) for rung in (ladder or {}).values()):
+            raise InputError("Each rung of a ladder is a finding, such as mean(...).above(0.05).")
         self.note(beside or ())
         rungs = tuple(Rung(*rung) for rung in (ladder or {}).items())
         turns = (b.choice for a, b in pairwise(rungs) if a.finding.verdict != b.finding.verdict)
@@ -79,6 +81,7 @@ class Expectation:
 
     def note(self, beside: Beside) -> None:
         """Show values beside the verdict ahead of time, as from a fixture."""
+        beside = [beside] if isinstance(beside, Estimate) else beside
         named = beside.items() if isinstance(beside, Mapping) else map(_by_own_name, beside)
         self._beside.update({str(name): _shown(value) for name, value in named})
 
@@ -147,6 +150,8 @@ def _shown(value: object) -> Number | str:
     if isinstance(value, Estimate):
         known = (value.value, value.interval) if value.is_defined else (None, None)
         return Number(*known, value.unit, value.sampled)
+    if getattr(value, "shape", None) == ():  # A NumPy or torch scalar.
+        value = value.item()  # type: ignore[attr-defined]
     if isinstance(value, bool) or not (isinstance(value, Real) and math.isfinite(value)):
         return str(value)
     return Number(int(value) if isinstance(value, Integral) else float(value))

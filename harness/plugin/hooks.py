@@ -36,17 +36,19 @@ class Hooks:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._suite: Suite | None = None
-        self._collected: set[Path] = set()
+        self._opened: dict[Path, bool] = {}
         self._failures: list[pytest.CollectReport | pytest.TestReport] = []
 
     def suite(self) -> Suite:
         """Made at first need, since it imports NumPy and more."""
         if self._suite is None:
+            from harness.plugin.reports import report_refusal
             from harness.plugin.suite import Suite
 
             try:
                 self._suite = Suite(self._config)
             except InputError as error:
+                report_refusal(self._config, str(error))
                 raise pytest.UsageError(str(error)) from None
         return self._suite
 
@@ -69,10 +71,8 @@ class Hooks:
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
         report = yield
-        if report.passed and isinstance(collector, pytest.File):
-            self._collected.add(collector.path)
-        elif not report.passed:
-            self._collected.discard(collector.path)
+        if isinstance(collector, pytest.File | pytest.Class):
+            self._opened[collector.path] = report.passed and self._opened.get(collector.path, True)
         return report
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -84,7 +84,7 @@ class Hooks:
         # With no claim left to collect, only the ledger shows that there should be some.
         if not (self._suite or ledger_above(tests_folder(self._config, self._config.args))):
             return (yield)
-        with self.suite().collection.selecting(session, items, self._collected):
+        with self.suite().collection.selecting(session, items, self._opened):
             return (yield)
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
@@ -113,8 +113,8 @@ class Hooks:
         if PENDING not in item.stash:
             return (yield)
         self.suite().expectation(item).begin()
-        yield
-        return self.suite().judge.compare(item)
+        with self.suite().judge.running(item):
+            return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:

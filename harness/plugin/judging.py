@@ -1,6 +1,7 @@
 """From a claim's finding and its ledger entry to a pytest outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -41,10 +42,20 @@ class Judge:
             ledgers,
             models,
         )
+        self._is_running = False
         self._code = CodeInputs(config, settings.home)
 
-    def compare(self, item: pytest.Item) -> None:
-        """Hold the result of a claim that has run against its record."""
+    @contextmanager
+    def running(self, item: pytest.Item) -> Iterator[None]:
+        """Once the claim has run, hold its result against its record."""
+        self._is_running = True
+        try:
+            yield
+        finally:
+            self._is_running = False
+        self._compare(item)
+
+    def _compare(self, item: pytest.Item) -> None:
         result, settings = item.stash[PENDING], self._settings
         if isinstance(item, pytest.Function):
             result = item.stash[EXPECTATION].result(self._code.of(item))
@@ -62,7 +73,8 @@ class Judge:
         self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
     ) -> None:
         """Only the verdict and the ledger decide: an xfail marker would hide a change."""
-        if call.excinfo is None and call.when != "call":
+        # A report that comes while the claim runs is a subtest's.
+        if self._is_running or (call.excinfo is None and call.when != "call"):
             return
         vars(report).pop("wasxfail", None)
         if call.excinfo is None:

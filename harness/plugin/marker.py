@@ -26,6 +26,8 @@ class Claim:
     paper_model: str | None = None
 
     def __post_init__(self) -> None:
+        if not self.id:
+            raise TypeError("A claim needs an id.")
         self.models = [self.models] if isinstance(self.models, str) else list(self.models or ())
         if len(self.models) == 1:
             self.paper_model = self.paper_model or self.models[0]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pytest
 
 from harness.reporting.result import JUDGED, Result
-from harness.reporting.wording import count
+from harness.reporting.wording import count, first_few
 from harness.stats.finding import Verdict
 
 Failure = pytest.CollectReport | pytest.TestReport
@@ -55,6 +55,4 @@ def nothing_judged(results: Sequence[Result]) -> list[str]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct[_MOST_NAMES:])
-    return "; ".join(distinct[:_MOST_NAMES]) + f" and {more} more" * bool(more)
+    return first_few(list(dict.fromkeys(names)), _MOST_NAMES)

@@ -1,10 +1,8 @@
 """Gather results on the controller, show them, and write the ledger and the reports."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 
 import pytest
 
@@ -12,15 +10,14 @@ from harness.errors import InputError, printable
 from harness.ledger.store import Ledger
 from harness.plugin import options, problems
 from harness.plugin.hooks import RESULT_JSON, WORKER_SUMMARY
+from harness.plugin.reports import write_reports, writes_files
 from harness.plugin.rerun import rerun_command
 from harness.plugin.settings import RunSettings
 from harness.reporting import summary, terminal
-from harness.reporting.files import write_whole
 from harness.reporting.result import JUDGED, RESULT, Result, Run
 from harness.stats.finding import Verdict
 
 _COLOURS = {"SUPPORTED": "green", "CHANGED": "red", "ERROR": "red"}
-_DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
 class Recorder:
@@ -70,7 +67,7 @@ class Recorder:
             message = json.dumps([planned, sorted(self._settings.asked)])
             self._config.workeroutput[WORKER_SUMMARY] = message  # type: ignore[attr-defined]
             return
-        if any(self._config.getoption(name, False) for name in _DRY_RUNS):
+        if not writes_files(self._config):
             return
         if not (self._planned or self._results or options.any_typed(self._config)):
             # Such as the project's other tests. A report that its settings ask for is still due.
@@ -104,11 +101,14 @@ class Recorder:
 
     def _find_problems(self, session: pytest.Session, failures: Sequence[problems.Failure]) -> bool:
         """Account for every planned claim, fail the run if need be, and say if it may record."""
-        # Only xdist reports a claim's failure without its result.
-        for test in {failure.nodeid for failure in failures} & self._planned.keys():
-            died = replace(self._planned[test], verdict=Verdict.ERROR, reason="its worker died")
-            self._results[test] = died
-            self._failed.add(test)
+        for failure in failures:
+            if (test := failure.nodeid) in self._planned:
+                # Only a subtest, and xdist for a dead worker, report a claim without its result.
+                reason = "a subtest failed" if failure.when == "call" else "its worker died"
+                self._results[test] = replace(
+                    self._planned[test], verdict=Verdict.ERROR, reason=reason
+                )
+                self._failed.add(test)
         never_ran = [result for test, result in self._planned.items() if test not in self._results]
         for result in never_ran:
             self._results[result.test] = replace(result, reason="the run ended without it")
@@ -123,6 +123,8 @@ class Recorder:
         ]
         if self._problems and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif not self._problems and session.exitstatus != pytest.ExitCode.OK:
+            self._problems.append(f"pytest ended with exit status {int(session.exitstatus)}.")
 
         # A single test, as in a rerun command, need not read all that the whole run was given.
         is_single = any("::" in argument for argument in self._config.args)
@@ -135,29 +137,23 @@ class Recorder:
     def _record(self, session: pytest.Session, results: Sequence[Result]) -> None:
         for model, own in summary.grouped(results, lambda result: result.model).items():
             if any(result.verdict in JUDGED or result.ledger == "gone" for result in own):
-                with self._writing(session):
+                try:
                     ledger = Ledger(self._settings.ledger, model)
                     ledger.update(own, listed=model in self._settings.listed)
                     self._written.append(f"Now recorded in {ledger.path}")
+                except (InputError, OSError) as error:
+                    self._could_not_write(session, str(error))
 
     def _write_reports(self, session: pytest.Session, run: Run) -> None:
-        for name in ("json", "markdown", "html"):
-            if typed := self._config.getoption(f"claims_{name}"):
-                # Imported only when asked for: the HTML report brings a plotting library.
-                module = import_module(f"harness.reporting.{name}_report")
-                path = options.typed_path(self._config, typed)
-                with self._writing(session):
-                    write_whole(path, getattr(module, f"render_{name}")(run))
-                    self._written.append(f"Wrote {path}")
+        written, errors = write_reports(self._config, run)
+        self._written += [f"Wrote {path}" for path in written]
+        for error in errors:
+            self._could_not_write(session, error)
 
-    @contextmanager
-    def _writing(self, session: pytest.Session) -> Iterator[None]:
-        """One file that cannot be written fails the run, but does not cost the others."""
-        try:
-            yield
-        except (InputError, OSError) as error:
-            self._problems.append(str(error))
-            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+    def _could_not_write(self, session: pytest.Session, error: str) -> None:
+        """It fails the run, but does not cost the other files."""
+        self._problems.append(error)
+        session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     def _reporter(self) -> pytest.TerminalReporter | None:
         reporter = self._config.pluginmanager.getplugin("terminalreporter")

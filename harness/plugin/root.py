@@ -1,4 +1,4 @@
-"""Where a run's tests lie, whichever folder pytest takes for its root."""
+"""Where a run's tests and project lie, whichever folder pytest takes for its root."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.errors import printable
+from harness.ledger.folders import DEFAULT_NAME, holds_ledger, ledger_above, ledger_below
 from harness.plugin.options import SWITCHES
 
 _CONFIG_FILES = (
@@ -27,6 +28,21 @@ def tests_folder(config: pytest.Config, arguments: Iterable[str]) -> Path:
     return Path(os.path.commonpath(folders or [config.invocation_params.dir]))
 
 
+def project_folder(config: pytest.Config, named_ledger: Path | None) -> Path:
+    """The folder that holds the default ledger, or that will. pytest's root may move with a run."""
+    here, start = config.invocation_params.dir, tests_folder(config, config.args)
+    if config.inipath and holds_ledger(config.rootpath / DEFAULT_NAME):
+        return config.rootpath
+    found = ledger_above(start)
+    if found and config.inipath and not found.is_relative_to(config.inipath.parent):
+        found = None  # It is that of a project around this one.
+    if not (found or named_ledger):
+        found = ledger_below(absolute(config, argument) for argument in config.args)
+    if found:
+        return found.parent
+    return config.rootpath if config.inipath else here if start.is_relative_to(here) else start
+
+
 def refuse_moved_root(config: pytest.Config, arguments: Sequence[str]) -> None:
     """Refuse a run for which pytest has missed the project's settings.
 
@@ -41,7 +57,7 @@ def refuse_moved_root(config: pytest.Config, arguments: Sequence[str]) -> None:
     known = config.known_args_namespace
     if not values or known.inifilename or known.rootdir:
         return
-    start = tests_folder(config, known.file_or_dir)
+    start = tests_folder(config, (path for path in known.file_or_dir if path not in values))
     folders = (f for f in (start, *start.parents) if any((f / n).is_file() for n in _CONFIG_FILES))
     project = next(folders, None)
     if project is None or (config.inipath and config.inipath.parent == project):

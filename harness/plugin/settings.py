@@ -10,9 +10,10 @@ from harness.bundle import BUNDLE, INSTALLED
 from harness.entries import Entry, find_entry, path_name, read_entries
 from harness.errors import InputError, nearest
 from harness.heads import Head, parse_heads
-from harness.ledger.folders import DEFAULT_NAME, holds_ledger, ledger_above, ledger_below
+from harness.ledger.folders import DEFAULT_NAME, holds_ledger
+from harness.ledger.records import Record
 from harness.plugin import options
-from harness.plugin.root import absolute, tests_folder
+from harness.plugin.root import absolute, project_folder
 from harness.probes import load_probes
 
 DRIFTS = ("any", "verdict")
@@ -46,10 +47,11 @@ class RunSettings:
         self.memory_mb = _megabytes(option.claims_memory or "1024")
         self.asked: set[str] = set()
 
-        root = self._find_ledger()
+        self._find_ledger()
         here = config.invocation_params.dir
         # The user's folders and files are named from their project, or else from where they stand.
-        origin = root if here.is_relative_to(root) or root.is_relative_to(here) else here
+        is_near = here.is_relative_to(self.home) or self.home.is_relative_to(here)
+        origin = self.home if is_near else here
         self._choose_models(origin)
 
         self._heads = None if option.claims_heads is None else parse_heads(option.claims_heads)
@@ -87,6 +89,9 @@ class RunSettings:
         keeps_ledger = self._names_ledger or holds_ledger(self.ledger) or os.environ.get("CI")
         return bool(keeps_ledger) and not (self.named or self.overrides)
 
+    def is_of_this_run(self, record: Record) -> bool:
+        return (record.depth, record.overrides) == (self.depth, self.overrides)
+
     def unread(self) -> list[str]:
         """A sentence for each of the user's inputs that no claim has read."""
         return [
@@ -95,19 +100,12 @@ class RunSettings:
             if flag not in self.asked
         ]
 
-    def _find_ledger(self) -> Path:
-        """Set the ledger and `home`, and return the project's root."""
-        config, root, typed = self._config, self._config.rootpath, self._config.option.claims_ledger
-        if not config.inipath:
-            # pytest's root then moves with the folder that the run starts in.
-            start = tests_folder(config, config.args)
-            found = ledger_above(start) or (None if typed else ledger_below(start))
-            here = config.invocation_params.dir
-            root = found.parent if found else here if start.is_relative_to(here) else start
+    def _find_ledger(self) -> None:
+        config, typed = self._config, self._config.option.claims_ledger
         named = options.typed_path(config, typed) if typed else options.ini_path(config, "ledger")
         self._names_ledger = bool(named)
-        self.ledger = absolute(config, named or root / DEFAULT_NAME)
-        self.home = root if config.inipath else Path(os.path.commonpath([root, self.ledger]))
+        self.home = config.rootpath if named and config.inipath else project_folder(config, named)
+        self.ledger = absolute(config, named or self.home / DEFAULT_NAME)
         if self.update and INSTALLED and self.ledger.is_relative_to(BUNDLE):
             raise InputError("The installed ledger stays as it is; name one with --claims-ledger.")
         if named and not (self.update or self.ledger.is_dir()):
@@ -116,7 +114,6 @@ class RunSettings:
                 f"There is no ledger folder {self.ledger}{nearest(self.ledger.name, folders)}; "
                 "--claims-update would start a new one."
             )
-        return root
 
     def _choose_models(self, origin: Path) -> None:
         config, option = self._config, self._config.option

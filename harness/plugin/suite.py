@@ -54,7 +54,15 @@ class Suite:
 
 def _baseline_ledger(settings: RunSettings, baseline: Entry) -> Ledger:
     ledger = Ledger(settings.ledger, baseline.name)
-    if not ledger.records:
+    if not any(map(settings.is_of_this_run, ledger.records.values())):
         hint = nearest(baseline.name, other_models(settings.ledger, known=()))
+        hint = " with these options" if ledger.records else hint
         raise InputError(f"Nothing is recorded for {baseline.name!r} in {settings.ledger}{hint}.")
+    for entry in settings.selected if settings.update else ():
+        for key, own in Ledger(settings.ledger, entry.name).records.items():
+            if (theirs := ledger.records.get(key)) and own.heads and own.heads != theirs.heads:
+                raise InputError(
+                    f"{entry.name} is recorded on heads of its own, which an update under "
+                    "--claims-baseline would replace; record it without the baseline."
+                )
     return ledger

@@ -25,6 +25,10 @@ class Key(NamedTuple):
     depth: str
     overrides: str | None
 
+    @classmethod
+    def of(cls, holder: object) -> "Key":
+        return cls(*(getattr(holder, name) for name in cls._fields))
+
     def __str__(self) -> str:
         return " ".join(filter(None, (self.claim, self.ablation, self.family, self.variant)))
 
@@ -89,7 +93,7 @@ class Result(Finding):
 
     @property
     def key(self) -> Key:
-        return Key(*(getattr(self, name) for name in Key._fields))
+        return Key.of(self)
 
     @property
     def name(self) -> str:

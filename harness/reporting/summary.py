@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from harness.reporting.result import JUDGED, Result, Run, verdict_word
+from harness.reporting.wording import first_few
 from harness.stats import Verdict, all_of
 
 K = TypeVar("K", bound=Hashable)
@@ -119,7 +120,7 @@ def notes(results: Sequence[Result]) -> dict[str, list[str]]:
     def by_cause(verdict: Verdict) -> list[str]:
         unchanged = (r for r in results if r.verdict == verdict and not r.change)
         return [
-            f"{group[0].name}{f' and {len(group) - 1} more' * (len(group) > 1)}: {reason}"
+            f"{first_few([result.name for result in group], 1)}: {reason}"
             for reason, group in grouped(unchanged, lambda result: result.reason).items()
         ]
 

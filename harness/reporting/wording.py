@@ -1,5 +1,7 @@
 """Numbers and findings as text, the same in every report."""
 
+from collections.abc import Sequence
+
 from harness.reporting.result import Number, Result
 from harness.stats.finding import Finding
 
@@ -46,3 +48,9 @@ def beside(result: Result) -> dict[str, str]:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(texts: Sequence[str], most: int) -> str:
+    """Such as "a; b and 3 more"."""
+    more = len(texts[most:])
+    return "; ".join(texts[:most]) + f" and {more} more" * bool(more)

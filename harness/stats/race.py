@@ -56,9 +56,11 @@ class Race:
 
     def percentiles(self) -> tuple[float, float]:
         """The percentile if all rivals that 95% intervals leave open win, and if none does."""
-        items = np.where(self.forecast, self._n, self.seen)[self.placed]
-        critical, t = scipy.special.stdtrit(items - 1, 1 - ALPHA / 2), self.t[self.placed]
-        return 100 * float((t > critical).mean()), 100 * float((t > -critical).mean())
+        by_forecast = scipy.special.stdtr(self._n - 1, np.array([-self.t, self.t]))
+        p_leads, p_losses = np.where(self.forecast, by_forecast, [self.p_leads, self.p_losses])
+        beaten = ((p_leads < ALPHA / 2) & (self.t > 0))[self.placed]
+        ahead = ((p_losses < ALPHA / 2) & (self.t < 0))[self.placed]
+        return 100 * float(beaten.mean()), 100 * float((~ahead).mean())
 
     def census(self) -> None:
         self._look(np.arange(self._places.rivals), 0, self._n, share=1.0)

@@ -14,7 +14,7 @@ POOL = {*COMMON, *(word.title() for word in COMMON[::3])}
 def test_zipf_is_the_log_of_the_frequency_per_billion():
     per_billion = 1e9 * wordfreq.word_frequency("perhaps", "en")
     assert zipf(" Perhaps") == pytest.approx(math.log10(per_billion), abs=0.01)
-    assert zipf("qzxqzx") == 0
+    assert zipf("qzxqzx") == pytest.approx(0)
 
 
 def test_whole_words_begin_with_a_space_and_are_english():

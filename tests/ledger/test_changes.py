@@ -23,7 +23,7 @@ def standing(old, new, **options):
 def test_drift_is_judged_against_the_interval_in_any_unit(unit, move, expected):
     def at(centre):
         interval = ((centre - 0.1) * unit, (centre + 0.1) * unit)
-        return result(estimate=centre * unit, interval=interval)
+        return result(estimate=centre * unit, interval=interval, thresholds=(0.05 * unit,))
 
     assert standing(at(0.3), at(0.3 + move)).ledger == expected
 
@@ -40,6 +40,29 @@ def test_a_sampled_estimate_may_move_within_its_interval(new, expected):
     assert standing(beside(0.3), beside(new)).ledger == expected
     wholes = (replace(through_parts(estimate), sampled=True) for estimate in (0.3, new))
     assert standing(*wholes).ledger == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (Number(5.0), Number(5.1), "changed"),
+        (Number(50257), Number(50258), "changed"),
+        (Number(50257, sampled=True), Number(50258, sampled=True), "as recorded"),
+        (Number(0.5, sampled=True), Number(0.6, sampled=True), "changed"),
+    ],
+)
+def test_a_number_beside_a_sampled_finding_goes_by_its_own_kind(old, new, expected):
+    old, new = (result(sampled=True, beside={"k": number}) for number in (old, new))
+    assert standing(old, new).ledger == expected
+
+
+@pytest.mark.parametrize(("size", "expected"), [(1e-7, "as recorded"), (1e-4, "changed")])
+def test_an_effect_of_zero_is_not_held_to_its_rounding_errors(size, expected):
+    def noise(seed):
+        errors = size * np.random.default_rng(seed).normal(size=40)
+        return result(**vars(mean(errors, range(40)).within(-0.05, 0.05)))
+
+    assert standing(noise(0), noise(1)).ledger == expected
 
 
 def test_a_ranks_own_effect_is_held_to_the_usual_tolerance():

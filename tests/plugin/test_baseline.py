@@ -67,3 +67,14 @@ def test_a_baseline_whose_heads_were_never_recorded_says_so(recorded):
     entry = '{"claim": "moves", "ablation": null, "verdict": "supported", "inputs": {"heads": "a"}}'
     recorded.write("ledger/toy.json", f'{{"format": 1, "model": "toy", "entries": [{entry}]}}')
     assert_one_sentence(recorded.run(*LATER), "The ledger of toy is from format 1, *")
+
+
+def test_a_baseline_that_was_recorded_with_other_options_is_refused(recorded):
+    run = recorded.run(*LATER, "--claims-full")
+    assert_one_sentence(run, "ERROR: Nothing is recorded for 'toy' in * with these options.")
+
+
+def test_an_update_does_not_replace_what_a_model_has_on_its_own_heads(recorded):
+    recorded.run("--claims-model=later", "--claims-update")
+    run = recorded.run(*LATER, "--claims-update")
+    assert_one_sentence(run, "ERROR: ./later is recorded on heads of its own, *")

@@ -260,7 +260,9 @@ def test_a_claim_that_stops_running_is_named(recorded, way, marker, more):
     assert Path("report.md").read_text().split("\n\n")[1] == "**The run failed.**"
 
 
-@pytest.mark.parametrize("way", ["skip marker", "skipped module", "model gone from the entries"])
+@pytest.mark.parametrize(
+    "way", ["skip marker", "skipped module", "no parameters", "model gone from the entries"]
+)
 def test_an_update_neither_forgets_nor_excuses_a_claim_that_was_not_judged(recorded, way):
     stop(recorded, way)
     assert recorded.run("--claims-update").ret == 1
@@ -273,6 +275,21 @@ def test_workers_miss_a_claim_too(recorded, way):
     run = recorded.run("-n1")
     assert run.ret == 1
     assert any("stopped 1 on toy" in line for line in run.outlines)
+
+
+@pytest.mark.parametrize("path", [f"{CLAIM}::test_stopped", "--pyargs paper.test_stopped"])
+def test_a_case_is_missed_however_its_test_is_named(recorded, path):
+    stop(recorded, "fewer parameters")
+    recorded.write("paper/__init__.py", "")
+    run = recorded.run(*path.split(), "-opythonpath=.")
+    run.assert_outcomes(xfailed=2, failed=2)
+
+
+def test_other_hooks_need_not_cope_with_what_stands_for_a_missing_claim(recorded):
+    stop(recorded, "deleted file")
+    hook = "def pytest_collection_modifyitems(items): items.sort(key=lambda i: i.module.__name__)"
+    recorded.write(CONFTEST, hook)
+    assert [recorded.run(*options).ret for options in ([], ["--claims-update"], [])] == [1, 0, 0]
 
 
 def test_a_claim_that_lost_the_marker_that_ci_selects_is_missed(recorded):

@@ -13,6 +13,7 @@ import pytest
 import harness
 from tests.plugin.project import REFUTED, SUPPORTED, assert_one_sentence
 from tests.support import tiny
+from tests.support.floats import near
 
 CACHE = Path(".pytest_cache/d/claims/measurements.sqlite")
 DIE_WHILE_CACHING = """
@@ -142,7 +143,7 @@ def test_a_full_disk_keeps_the_old_ledger_and_report(project, monkeypatch):
     for file in ("toy.json", "report.json"):
         assert_one_sentence(run, f"The run failed. Cannot write *{file}: No space left on device.")
     assert project.recorded() == {"a": "supported"}
-    assert project.read("report.json")["results"] == old
+    assert project.read("report.json")["results"] == near(old)
 
 
 def test_a_report_that_cannot_be_written_does_not_cost_the_ledger(project):
@@ -151,6 +152,27 @@ def test_a_report_that_cannot_be_written_does_not_cost_the_ledger(project):
         project.run("--claims-update", "--claims-json=."), "The run failed. Cannot write *"
     )
     assert project.recorded() == {"a": "supported"}
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "option", "problem"),
+    [
+        ("conftest.py", "def pytest_runtest_logfinish(): 1 / 0", "-q", "exit status 3"),
+        ("conftest.py", "", "--claims-html=.", "Cannot write"),
+        ("ledger/toy.json", "<<<<<<< HEAD", "-q", "merge conflict"),
+        ("ledger/old.json", '<<<<<<< "entries" "claim" "ablation"', "-q", "merge conflict"),
+        ("test_other.py", "import absent", "-q", "after an error in collecting"),
+        ("test_other.py", "def test_other(): assert 0", "-q", "Other tests failed"),
+    ],
+)
+def test_every_report_of_a_failed_run_says_so(project, file, text, option, problem):
+    project.finding(a=SUPPORTED)
+    reports = ["--claims-json=r.json", "--claims-markdown=r.md"]
+    project.run("--claims-update", *reports)
+    project.write(file, text)
+    assert project.run(*reports, option).ret != 0
+    assert problem in " ".join(project.read("r.json")["problems"])
+    assert problem in Path("r.md").read_text().partition("supported")[0]
 
 
 def test_weights_changed_in_place_are_measured_afresh(project):

@@ -76,5 +76,11 @@ def test_a_wrong_declaration_is_explained(declared, old, new, message):
     assert_one_sentence(declared.run(), f"ERROR: {message}")
 
 
+def test_data_outside_the_project_is_not_taken_for_tests(declared, tmp_path):
+    outside = Path("corpus").rename(tmp_path / "corpus")
+    assert_one_sentence(declared.run("--claims-corpus", outside), "*; write --claims-corpus=*")
+    declared.run(".", "--claims-corpus", outside).assert_outcomes(passed=3)
+
+
 def test_the_plugin_alone_has_no_papers_options(project):
     project.run("--help").stdout.no_fnmatch_line("*paper-data*")

@@ -32,6 +32,21 @@ def test_outcome(project, recorded, found, word, outcome, status):
     assert run.ret == status
 
 
+@pytest.mark.parametrize(("check", "recorded"), [(True, ["a", "b"]), (False, ["b"])])
+def test_a_claim_may_hold_subtests(project, check, recorded):
+    project.finding(b=SUPPORTED)
+    source = f"""
+        @pytest.mark.claim("a")
+        def test_a(subtests, expect):
+            with subtests.test("its data"):
+                assert {check}
+            expect(around(1))
+    """
+    project.claims(source, "test_subtests.py")
+    assert (project.run("--claims-update").ret == 0) == check
+    assert list(project.recorded()) == recorded
+
+
 def test_runxfail_fails_what_is_not_supported(project):
     project.finding(a=SUPPORTED, b=REFUTED, c=INCONCLUSIVE)
     project.run("--claims-update")
@@ -61,6 +76,8 @@ def test_a_change_shows_old_new_and_the_input_that_differs(project):
         ("expect(around(-1)); 1 / 0", "ZeroDivisionError: *"),
         ("expect(around(1), plots=[object()])", "*Error*"),
         ("expect(Finding('error', None, None, 0, 'it broke', ''))", "it broke"),
+        ("expect(around(1), ladder={'a': 1})", "Each rung of a ladder is a finding*"),
+        ("expect(around(1), beside=[1])", "A value beside a verdict needs a name*"),
         ("pytest.xfail('known')", "*known"),
     ],
 )
@@ -107,6 +124,7 @@ def test_a_skipped_claim_is_not_run_and_says_why(project, body):
     [
         ('@pytest.mark.claim("a")\ndef test_a(): pass', "test_a is a claim, so it needs expect."),
         ("@pytest.mark.claim\ndef test_a(expect): pass", "test_a: a claim marker takes an id*"),
+        ('@pytest.mark.claim("")\ndef test_a(expect): pass', "test_a: a claim marker takes an id*"),
         ("def test_a(expect): pass", "fixture 'expect' not found; only a test marked *"),
         (
             'pytestmark = pytest.mark.claim("a")\ndef test_a(expect): 0\ndef test_b(expect): 0',

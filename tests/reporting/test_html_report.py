@@ -125,7 +125,7 @@ def test_findings_of_different_quantities_do_not_share_a_scale():
 def test_the_page_names_the_paper_and_opens_with_any_failure():
     soup = BeautifulSoup(render_html(run_saying("Words")), "html.parser")
     assert soup.header.find(True)["id"] == "failed"
-    assert texts(soup, "#top p")[:2] == ["On Words, by Words.", "Words"]
+    assert texts(soup, "#top p")[:2] == ["On Words, by Words.", "The paper's thesis: Words"]
     assert "Words: Words" in texts(soup, ".note li")
     assert not page(result()).select("#failed")
 
