@@ -1,20 +1,27 @@
 """Rewrite the tables of findings.md from JSON reports: python docs/update_tables.py FILE..."""
 
-import json
 import re
 import sys
 from pathlib import Path
 
 from tabulate import tabulate
 
+from harness import read_results
 from harness.reporting import summary, wording
-from harness.reporting.result import JUDGED, RESULT, verdict_word
+from harness.reporting.result import JUDGED, Run, verdict_word
 
 PAGE = Path(__file__).with_name("findings.md")
 
 
-def cell(result):
-    return f"{verdict_word(result.verdict)} {wording.estimate(result.estimate, result.interval)}"
+def cell(finding):
+    number = (
+        "" if finding.estimate is None else wording.estimate(finding.estimate, finding.interval)
+    )
+    return f"{verdict_word(finding.verdict)} {number}".strip()
+
+
+def quantity(finding):
+    return finding.quantity + f" ({finding.unit})" * bool(finding.unit)
 
 
 def reproduced(results):
@@ -33,12 +40,14 @@ def reproduced(results):
 
 def estimates(results, group):
     own = [r for r in results if r.group == group and not r.extension]
-    kinds = [kind for kind in summary.cells(own) if kind != summary.NO_ABLATION]
+    kinds = [kind for kind in summary.cells(own, "ablation") if kind != summary.ONLY_COLUMN]
     rows = []
     for (claim, family), found in summary.grouped(own, lambda r: (r.claim, r.family)).items():
         by_kind = {r.ablation or kinds[0]: cell(r) for r in found}
-        rows.append([f"`{claim}`", family or "all", *(by_kind.get(kind, "") for kind in kinds)])
-    return ["Claim", "Family", *kinds], rows
+        is_first = not any(row[0] == f"`{claim}`" for row in rows)
+        what = [f"`{claim}`", quantity(found[0]) * is_first, family or "all"]
+        rows.append([*what, *(by_kind.get(kind, "") for kind in kinds)])
+    return ["Claim", "Quantity", "Family", *kinds], rows
 
 
 def ladders(results):
@@ -48,12 +57,13 @@ def ladders(results):
             verdicts = {rung.choice: verdict_word(rung.finding.verdict) for rung in result.ladder}
             turns = "; ".join(f"{verdicts[choice]} at *{choice}*" for choice in result.turns_at)
             name = f"`{result.claim.removeprefix('ladder-')}` {result.family or ''}"
-            rows.append([name, cell(result.ladder[0].finding), turns or "never"])
-    return ["Claim", "Published procedure", "The verdict turns to"], rows
+            first = result.ladder[0].finding
+            rows.append([name, quantity(first), cell(first), turns or "never"])
+    return ["Claim", "Quantity at the start", "Published procedure", "The verdict turns to"], rows
 
 
 def by_model(results):
-    table = summary.tables([r for r in results if r.group != "replication"])[-1]
+    table = summary.tables(Run([r for r in results if r.group != "replication"]))[-1]
     rows = [
         [f"`{claim}`", *(text.replace("*", r"\*") for text in rest)] for claim, *rest in table.rows
     ]
@@ -61,10 +71,8 @@ def by_model(results):
 
 
 def main(files):
-    raw = (result for file in files for result in json.loads(Path(file).read_bytes())["results"])
-    results = summary.in_reading_order(
-        r for r in map(RESULT.validate_python, raw) if r.verdict in JUDGED
-    )
+    every = (result for file in files for result in read_results(file).results)
+    results = Run([result for result in every if result.verdict in JUDGED]).results
     tables = {
         "reproduced": reproduced(results),
         "headline": estimates(results, "headline"),

@@ -40,8 +40,8 @@ def test_s_inhibition_heads_carry_the_answer(model, expect):
     """The S-inhibition heads carry more than half of what the repeated name does to the answer."""
     (carried,) = model.logit_diff_change(PROBES, [patched(*S_INHIBITION)])
     (whole,) = model.logit_diff_change(PROBES, [Patch(Site("resid_post", 11))])
-    share = ratio(-carried, -whole, PROBES.items, margin=0.05)
-    expect(share.above(0.5), beside={"whole effect": mean(-whole, PROBES.items)})
+    share = ratio(-carried, -whole, margin=0.05).named("share of the swap's effect that they carry")
+    expect(share.above(0.5), beside={"change from the whole swap": mean(whole)})
 
 
 @pytest.mark.claim("s-inhibition-rank", models=["gpt2-small"])
@@ -50,12 +50,13 @@ def test_s_inhibition_heads_beat_their_neighbours(model, expect):
     others = [Head(layer, n) for layer in (7, 8) for n in range(12)]
     rivals = list(combinations([head for head in others if head not in S_INHIBITION], 4))
 
-    def losses(sets, rows=slice(None)):
-        return -model.logit_diff_change(PROBES[rows], [patched(*heads) for heads in sets])
+    def changes(sets, rows=slice(None)):
+        return model.logit_diff_change(PROBES[rows], [patched(*heads) for heads in sets])
 
-    ranking = rank(losses([S_INHIBITION])[0], PROBES.items, rivals, losses, top=0.05, margin=0.05)
+    (own,) = changes([S_INHIBITION])
+    ranking = rank(own, own.items, rivals, changes, top=0.05, margin=-0.05, lowest=True)
     candidate = {"S-inhibition": ranking.effect}
-    plot = Null("Among other sets", ranking.rival_effects, candidate, "logit difference lost")
+    plot = Null("Among other sets", ranking.rival_effects, candidate, own.name)
     expect(ranking.finding, plots=[plot])
 
 
@@ -64,7 +65,7 @@ def test_negative_name_movers_work_against_the_answer(model, expect):
     """Telling a negative name mover that the other name is right helps the true answer."""
     heads = [Head(layer, number) for layer in (9, 10, 11) for number in range(12)]
     changes = model.logit_diff_change(PROBES, map(patched, heads))
-    gains = {head: mean(change, PROBES.items) for head, change in zip(heads, changes, strict=True)}
+    gains = {head: mean(change) for head, change in zip(heads, changes, strict=True)}
     rows = {f"layer {n}": [gains[h].value for h in heads if h.layer == n] for n in (9, 10, 11)}
     expect(
         all_of({str(head): gains[head].above(0.05) for head in NEGATIVE_NAME_MOVERS}),

@@ -24,5 +24,5 @@ PROBES = Probes.from_rows(map(repeated_list, range(32)))
 def test_induction_heads_continue_a_repeat(model, expect):
     """Ablating the induction heads weakens the preference for the word that came next before."""
     intact, ablated = model.measure(PROBES, [Intact(), Ablate(INDUCTION_HEADS, kind="mean")])
-    change = mean(ablated.logit_diff - intact.logit_diff, PROBES.items)
-    expect(change.below(-0.5), beside={"intact": mean(intact.logit_diff, PROBES.items)})
+    change = mean(ablated.logit_diff - intact.logit_diff)
+    expect(change.below(-0.5), beside=[mean(intact.logit_diff)])
