@@ -33,11 +33,11 @@ def command(installed, tmp_path):
     def files():
         return {path: path.stat().st_mtime_ns for path in installed.rglob("*")}
 
-    def run(*arguments, **variables):
+    def run(*arguments, folder=tmp_path, **variables):
         environment = os.environ | {"PYTHONPATH": str(installed), "HF_HUB_OFFLINE": "1"}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         program, before = installed / "bin/suppressor-claims", files()
-        done = spawn(sys.executable, program, *arguments, cwd=tmp_path, env=environment | variables)
+        done = spawn(sys.executable, program, *arguments, cwd=folder, env=environment | variables)
         assert files() == before
         return done
 
@@ -81,6 +81,12 @@ def test_the_command_records_beside_the_user_and_reruns_one_claim(
     again = command(*arguments)
     again.stdout.fnmatch_lines(["* Ledger: 1 as recorded. *"])
     assert (program, again.ret) == ("suppressor-claims", 0)
+
+
+def test_a_folder_is_named_from_where_the_user_stands(command, installed):
+    (installed.parent / "mine").mkdir()
+    run = command("--claims-model=mine", "--collect-only", "-q", folder=installed.parent)
+    run.stdout.fnmatch_lines(["claims/*[[]./mine-*"])
 
 
 def test_the_installed_ledger_is_never_updated(command):

@@ -176,10 +176,10 @@ class PathPatch(Intervention):
         sent = {Site(edit.site.name, edit.site.layer) for edit in self.sender.edits(bind)}
         if len(sent) != 1 or (origin := sent.pop()).name != "z":
             raise InputError("A path's sender must change heads of one layer, and nothing else.")
-        if self.receiver.depth <= Site("attn_out", origin.layer).depth:
+        if self.receiver.place_in_pass <= Site("attn_out", origin.layer).place_in_pass:
             raise InputError("A path's receiver must come after its sender.")
         downstream = _block_outputs(range(origin.layer, self.receiver.layer + 1))[1:]
-        between = [site for site in downstream if site.depth < self.receiver.depth]
+        between = [site for site in downstream if site.place_in_pass < self.receiver.place_in_pass]
         return Patch(self.receiver, self.sender + Patch(between, Intact())).edits(bind)
 
 

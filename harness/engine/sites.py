@@ -39,7 +39,7 @@ class Site:
         vars(self).update(name=name, layer=int(layer), heads=tuple(map(int, heads)))
 
     @property
-    def depth(self) -> tuple[int, int]:
+    def place_in_pass(self) -> tuple[int, int]:
         """Orders sites as the forward pass meets them."""
         return self.layer, SITE_NAMES.index(self.name)
 

@@ -35,7 +35,7 @@ def ledger_above(start: Path) -> Path | None:
 
 def ledger_below(starts: Iterable[Path]) -> Path | None:
     """The one ledger that a run in a subfolder of these has recorded."""
-    patterns = ["[!.]*/" * depth + DEFAULT_NAME for depth in range(LEVELS_DOWN + 1)]
+    patterns = ["[!.]*/" * level + DEFAULT_NAME for level in range(LEVELS_DOWN + 1)]
     folders = {path for start in starts for pattern in patterns for path in start.glob(pattern)}
     found = sorted(filter(holds_ledger, folders))
     if len(found) > 1:

@@ -48,10 +48,10 @@ class RunSettings:
         self.asked: set[str] = set()
 
         self._find_ledger()
+        # The user's folders and files are named from their project. The bundle is not theirs.
         here = config.invocation_params.dir
-        # The user's folders and files are named from their project, or else from where they stand.
-        is_near = here.is_relative_to(self.home) or self.home.is_relative_to(here)
-        origin = self.home if is_near else here
+        is_theirs = here.is_relative_to(self.home) or self.home != BUNDLE
+        origin = self.home if is_theirs else here
         self._choose_models(origin)
 
         self._heads = None if option.claims_heads is None else parse_heads(option.claims_heads)

@@ -40,7 +40,7 @@ def test_a_claim_shows_all_that_is_needed_to_judge_and_rerun_it():
         assert shown in card
 
 
-def test_the_gauge_places_estimate_interval_and_threshold_on_one_shared_scale():
+def test_the_number_line_places_estimate_interval_and_threshold_on_one_shared_scale():
     soup = page(result(estimate=0.3, family="a"), result(estimate=-0.5, family="b"))
 
     def places(selector, name):
