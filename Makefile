@@ -8,8 +8,9 @@ INSTALLED := .venv/installed
 claims: $(INSTALLED)
 	$(BIN)/pytest claims/ -m "gpt2 and headline" $(ARGS)
 
+# Tiny models gain nothing from threads, so each worker gets one.
 test: $(INSTALLED)
-	$(BIN)/pytest tests/ --ignore=tests/benchmarks $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/ --ignore=tests/benchmarks -n 2 --dist=loadfile $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -59,21 +59,21 @@ def rank(
     """
     sets, sign, own_mean = len(rivals), -1 if lowest else 1, mean(effect, items)
     size = own_mean.below(margin) if lowest else own_mean.above(margin)
+    # Fewer than 3 / top rivals could not show a top rank even if the candidate beat them all.
+    sample = sets if census else min(sets, max(MAX_RIVALS, math.ceil(3 / top)))
+    places = Places.of(top, sets, sample)
     unranked = replace(
         size,
         estimate=None,
         interval=None,
         reason=f"the effect itself: {size.reason}",
         rule=f"top {100 * top:g}% and {size.rule}",
-        thresholds=(round(100 * (1 - top), 9),),
+        thresholds=(100 * (1 - places.spared / max(1, sample)),),
         quantity=f"percentile of the {size.quantity or 'effect'} among its rivals"
         + ", lowest at the top" * lowest,
         unit=None,
         parts={"the effect itself": size},
     )
-    # Fewer than 3 / top rivals could not show a top rank even if the candidate beat them all.
-    sample = sets if census else min(sets, max(MAX_RIVALS, math.ceil(3 / top)))
-    places = Places.of(top, sets, sample)
     if size.n < MIN_ITEMS or (size.verdict == Verdict.REFUTED and not (census and sets)):
         return Ranking(unranked, size.estimate)
     if not sets:

@@ -34,6 +34,7 @@ def test_the_top_share_sets_the_places(census, sets, better, verdict):
     low, high = ranking.finding.interval
     assert low <= ranking.finding.estimate <= high
     assert ranking.finding.estimate == approx(ranking.percentile)
+    assert (low > ranking.finding.thresholds[0] - 1e-9) == (verdict == "supported")
     assert asked.max() == 1
 
 
