@@ -52,16 +52,16 @@ def sweep_layer_0(experiment: Experiment, leaders: Heads) -> dict[Head, Values]:
     return gains | dict(zip(others, experiment.gains(others), strict=True))
 
 
-def leads(gain: Values, over: Values) -> Finding:
-    """Whether one gain is larger than another, on the same rows."""
-    return mean(gain - over).named("lead in gain", "logits").above(0)
+def gains_more(gain: Values, *, than: Values) -> Finding:
+    """Whether one gain is shown to be larger than another, on the same rows."""
+    return mean(gain - than).named("extra gain", "logits").above(0)
 
 
 def each_above_the_rest(gains: Gains, leaders: Heads) -> Finding:
     """Whether each of the leaders gains more than every other head."""
-    quantity = "lead in gain of each of the heads over each other head"
+    quantity = "extra gain of each of the heads over each other head"
     parts = {
-        f"{leader} over {other}": leads(gains[leader], over=gain)
+        f"{leader} over {other}": gains_more(gains[leader], than=gain)
         for leader in leaders
         for other, gain in gains.items()
         if other not in leaders

@@ -1,4 +1,9 @@
-"""Do the suppressors work together? With three of them, leaving one out leaves a pair."""
+"""Do the suppressors work together?
+
+A gain is the change in logit difference when heads are ablated. `coalition` is the suppressors,
+three in the paper, and `lead` is the first. `pooled` measures on every family of probes, and its
+`sample()` on fewer of them, where many sets are compared.
+"""
 
 from itertools import combinations
 
@@ -7,7 +12,7 @@ import pytest
 from harness.stats import all_of, mean
 
 from .experiment import Heads
-from .heads import gain_of_each, leads, names
+from .heads import gain_of_each, gains_more, names
 from .rules import total
 
 
@@ -35,10 +40,10 @@ def test_the_trio_beats_each_pair(pooled, coalition, expect):
     sample, pairs = pooled.sample(), all_but_one(coalition)
     together, *gains = sample.gains([coalition, *pairs])
     beats = {
-        f"over {names(pair)}": leads(together, over=gain)
+        f"over {names(pair)}": gains_more(together, than=gain)
         for pair, gain in zip(pairs, gains, strict=True)
     }
-    expect(all_of(beats).named("the trio's lead in gain over each pair"))
+    expect(all_of(beats).named("the trio's extra gain over each pair"))
 
 
 @pytest.mark.claim("heads-cooperate", section="4.3, 5.3")
@@ -46,8 +51,10 @@ def test_together_they_do_more_than_any_one(pooled, coalition, expect):
     """Ablating the suppressors together gains more than ablating the best of them alone."""
     sample = pooled.sample()
     together, alone = sample.gain(coalition), gain_of_each(sample, coalition)
-    beats = {f"over {head}": leads(together, over=gain) for head, gain in alone.items()}
+    beats = {f"over {head}": gains_more(together, than=gain) for head, gain in alone.items()}
     expect(
-        all_of(beats).named("the heads' lead in gain, together, over each one alone"),
-        beside=[mean(together - total(alone.values())).named("lead over the sum of the heads")],
+        all_of(beats).named("extra gain of the heads together over each one alone"),
+        beside=[
+            mean(together - total(alone.values())).named("extra gain over the sum of the heads")
+        ],
     )

@@ -5,7 +5,7 @@ import pytest
 from harness.stats import Finding, all_of, mean
 
 from .experiment import Experiment, Heads
-from .heads import gain_of_each, leads
+from .heads import gain_of_each, gains_more
 from .rules import LD_MARGIN, average
 
 # The smallest published gain, 0.40, less the margin.
@@ -36,7 +36,9 @@ def each_gains_and_the_lead_most(experiment: Experiment, heads: Heads) -> Findin
     gains = gain_of_each(experiment.sample(), heads)
     lead, *partners = heads
     each_gains = {str(head): mean(gain).above(LD_MARGIN) for head, gain in gains.items()}
-    lead_most = {f"{lead} over {head}": leads(gains[lead], over=gains[head]) for head in partners}
+    lead_most = {
+        f"{lead} over {head}": gains_more(gains[lead], than=gains[head]) for head in partners
+    }
     typical = mean(average(gains.values())).named("mean gain of the heads, each ablated alone")
     return all_of(each_gains | lead_most, pooled=typical)
 

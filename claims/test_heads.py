@@ -30,7 +30,7 @@ SCREEN_ITEMS, FINALISTS = 12, 12
 @on_facts_unless_full
 def test_such_heads_concentrate_in_layer_0(design, model, ablation, family, expect):
     """The best layer-0 head gains more when ablated than the best head of any other layer."""
-    quantity = ("lead in gain of the best layer-0 head over the best deeper head", "logits")
+    quantity = ("extra gain of the best layer-0 head over the best deeper head", "logits")
     if model.shape.layers < 2:
         return expect(nothing_to_judge("the model has only one layer", *quantity))
     experiment = design(model, ablation, [family], holding_out=True)
@@ -81,7 +81,7 @@ def test_head_rankings_agree_across_families(pooled, suppressors, expect):
 @pytest.mark.claim("rebalancing-strengthens", section="1, 5.2")
 def test_matching_frequencies_makes_the_heads_more_prominent(pooled, suppressors, expect):
     """The suppressors lead by more where target and foil are equally frequent words."""
-    quantity = ("the heads' lead on answers of like frequency, less that on others", "logits")
+    quantity = ("the heads' extra gain on answers of like frequency, less that on others", "logits")
     sample = pooled.sample()
     gains = sweep_layer_0(sample, suppressors)
     own = [gain for head, gain in gains.items() if head in suppressors]
@@ -90,7 +90,7 @@ def test_matching_frequencies_makes_the_heads_more_prominent(pooled, suppressors
     alike, unlike = by_frequency_gap(average(own) - average(rest), sample)
     return expect(
         mean_difference(alike, alike.items, unlike, unlike.items).named(*quantity).above(0),
-        beside={"lead on answers of like frequency": mean(alike), "on the others": mean(unlike)},
+        beside={"extra gain on like answers": mean(alike), "on the others": mean(unlike)},
     )
 
 

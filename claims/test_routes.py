@@ -35,7 +35,7 @@ def test_each_family_routes_through_its_own_layer(design, model, family, expect)
     recovered = recovery_by_layer(sample, aligned)
     (clean,) = model.measure(aligned, [Intact()], metrics=["logit_diff"])
     return expect(
-        lead_of_largest_step(recovered, near).named(*quantity).above(0),
+        excess_of_largest_step(recovered, near).named(*quantity).above(0),
         beside={
             "layer of the largest step": steps_between(recovered).mean(axis=1).argmax(),
             "intact logit difference": mean(clean.logit_diff),
@@ -79,14 +79,14 @@ def steps_between(recovered: Mapping[int, Values]) -> np.ndarray:
     return np.diff(by_item([*recovered.values()]), axis=0, prepend=0)
 
 
-def lead_of_largest_step(recovered: Mapping[int, Values], near: set[int]) -> Estimate:
+def excess_of_largest_step(recovered: Mapping[int, Values], near: set[int]) -> Estimate:
     is_near = np.isin(list(recovered), list(near))
 
-    def lead(means: np.ndarray) -> float:
+    def excess(means: np.ndarray) -> float:
         steps = np.diff(means, prepend=0)
         return float(steps[is_near].max() - steps[~is_near].max(initial=0))
 
-    return of_means(lead, [*recovered.values()])
+    return of_means(excess, [*recovered.values()])
 
 
 def cost_lasts(experiment: Experiment, heads: Heads) -> Finding:

@@ -63,7 +63,9 @@ def test_the_heads_are_learned_early(series, learned, family, heads, expect):
     then, due = series[learned], LEARNED_BY[family]
     gains = mean(then.gain(heads)).above(LD_MARGIN)
     lead = each_above_the_rest(sweep_layer_0(then.sample(), heads), heads)
-    finding = all_of({"gain": gains, "ranking": lead}).named("gain and lead at that step", "logits")
+    finding = all_of({"gain": gains, "ranking": lead}).named(
+        "gain and extra gain at that step", "logits"
+    )
     if finding.verdict == Verdict.REFUTED and learned < due:
         finding = finding.inconclusive(f"it needs the checkpoint at step {due:,}")
     expect(finding, beside={"step": learned})
@@ -115,7 +117,7 @@ def gains_by_step(series: Series, heads: Heads) -> dict[int, Values]:
 def lead_over_third_place(experiment: Experiment) -> Estimate:
     gains = [*sweep_layer_0(experiment, [RECOVERY_HEAD]).values()]
     lead = of_means(lambda means: means[0] - np.sort(means[1:])[-3], gains)
-    return lead.named(f"lead in gain of {RECOVERY_HEAD} over the third best other head", "logits")
+    return lead.named(f"extra gain of {RECOVERY_HEAD} over the third best other head", "logits")
 
 
 def half_arrives(gains: Mapping[int, Values]) -> Iterator[tuple[str, Finding]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from harness.errors import InputError
+from harness.errors import InputError, invalid_key
 from harness.heads import parse_heads
 from harness.paper import DEFAULT_GROUPS
 
@@ -124,8 +124,7 @@ def _entry(name: str, table: Any, path: Path) -> Entry:
         for marker in _TAKEN_MARKERS.intersection(entry.markers):
             raise InputError(f"the marker {marker!r} already has a meaning; choose another.")
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{where}, key {problem['loc'][0]}: {problem['msg'].lower()}.") from error
+        raise InputError(f"{where}, {invalid_key(error)}.") from error
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
     folder = path.parent / Path(entry.id).expanduser()

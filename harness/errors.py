@@ -1,6 +1,10 @@
 """The one exception for mistakes that a user can fix, and how messages quote the user."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -15,6 +19,16 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def invalid_key(error: "ValidationError") -> str:
+    """The first thing that pydantic refused in a file, and where."""
+    problem = error.errors()[0]
+    cause = problem["msg"].removeprefix("Value error, ").lower()
+    if problem["type"] == "unexpected_keyword_argument":
+        cause = "there is no such key"
+    key = ".".join(map(str, problem["loc"]))
+    return f"key {key}: {cause}" if key else cause
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

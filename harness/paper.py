@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from harness.errors import InputError
+from harness.errors import InputError, invalid_key
 
 # The group of the claims that have no group's marker.
 OTHER = "other"
@@ -78,12 +78,7 @@ class Paper(_Declared):
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             return TypeAdapter(cls).validate_python(table)
         except ValidationError as error:
-            problem = error.errors()[0]
-            key = ".".join(map(str, problem["loc"]))
-            cause = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "unexpected_keyword_argument":
-                cause = "there is no such key"
-            raise InputError(f"{path}{key and f', key {key}'}: {cause.lower()}.") from error
+            raise InputError(f"{path}, {invalid_key(error)}.") from error
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read the paper's declaration {path}: {error}.") from error
 

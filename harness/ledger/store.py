@@ -10,7 +10,7 @@ from filelock import SoftFileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from harness.digest import fingerprint
-from harness.errors import InputError
+from harness.errors import InputError, invalid_key
 from harness.ledger.changes import compared
 from harness.ledger.folders import ledger_files
 from harness.ledger.records import Record
@@ -129,8 +129,7 @@ def _file_name(model: str) -> str:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
-        problem = error.errors()[0]
-        return f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].lower()}"
+        return invalid_key(error)
     if isinstance(error, json.JSONDecodeError) and re.search(r"(?m)^<{7}", error.doc):
         return "it holds an unresolved merge conflict"
     return "it states no format" if isinstance(error, KeyError | TypeError) else str(error)

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from harness.errors import InputError
+from harness.errors import InputError, invalid_key
 from harness.reporting.result import Result, Run
 
 FORMAT = 2
@@ -36,7 +36,7 @@ def read_results(path: str | os.PathLike[str]) -> Run:
             raise ValueError(f"format {report['format']!r} needs a newer suppressor-claims")
         return _RUN.validate_python(report)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = invalid_key(error) if isinstance(error, ValidationError) else error
         raise InputError(f"Cannot read the results in {path}: {cause}.") from error
 
 

@@ -65,7 +65,7 @@ def test_a_claim_that_needs_data_is_an_opt_in(declared):
     ("old", "new", "message"),
     [
         ('title = "On', 'titel = "On', "*paper.toml, key titel: there is no such key."),
-        ("https://example.com", "javascript:", "*paper.toml: the link must begin with https*"),
+        ("https://example.com", "javascript:", "*paper.toml, the link must begin with https*"),
         ('"central"', '"two words"', "*marker must be a word of its own, unlike 'two words'."),
         ("options.corpus", "options.heads", "*: --claims-heads is an option already."),
         ('"method"', "method", "Cannot read the paper's declaration *paper.toml: *line 6*"),

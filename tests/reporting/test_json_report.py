@@ -27,7 +27,8 @@ def test_results_can_be_read_back_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [('{"format": 3}', "needs a newer"), ("{", "Expecting")]
+    ("text", "cause"),
+    [('{"format": 3}', "needs a newer"), ("{", "Expecting"), ('{"format": 2}', "key results")],
 )
 def test_a_file_that_cannot_be_read_is_explained(tmp_path, text, cause):
     (file := tmp_path / "results.json").write_text(text)
