@@ -8,7 +8,7 @@ from torch import Tensor
 
 from harness.engine.batching import Budget
 from harness.engine.positions import Positions, resolve_positions
-from harness.engine.reading import OnePassReading, Tap, Values, split, to_numpy
+from harness.engine.reading import OnePassReading, Outputs, Tap, split, to_numpy
 from harness.engine.scores import first_token_gap
 from harness.engine.sites import Site
 from harness.probes.tokenise import Row
@@ -29,7 +29,7 @@ class Activations(OnePassReading):
     def taps(self, row: Row) -> list[Tap]:
         return [Tap(list(dict.fromkeys(self.sites)), self.indices(row))]
 
-    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Outputs:
         lengths, values = [len(self.indices(row)) for row in rows], {}
         for name, site in zip(self.outputs, self.sites, strict=True):
             arrays = split(to_numpy(tapped[site]), lengths)
@@ -58,6 +58,6 @@ class LogitLens(OnePassReading):
     def taps(self, row: Row) -> list[Tap]:
         return [Tap(self.sites, [len(row.prompt) - 1])]
 
-    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Outputs:
         gaps = [first_token_gap(tapped[site], rows, budget) for site in self.sites]
         return {self.outputs[0]: list(np.stack(gaps, axis=-1))}

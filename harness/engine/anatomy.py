@@ -1,7 +1,6 @@
 """Find a model's parts by watching it run, so that no architecture needs code of its own."""
 
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.engine.blocks import Block, Neurons, Writer
-from harness.engine.calls import Call, main_output, with_main_output
+from harness.engine.calls import Call, main_output, stacks_of, with_main_output
 from harness.engine.failures import Unsupported
 from harness.engine.sites import Shape
 
@@ -49,7 +48,7 @@ def find_anatomy(model: Any, shape: Shape) -> Anatomy:
     tokens = torch.arange(length, device=model.device)[None] % shape.vocabulary
     events = _traced(model, tokens)
     order = [event.module for event in events]
-    stack = _stack_of_blocks(paths, Counter(order), shape.layers)
+    stack = _stack_of_blocks(model, Counter(order), shape.layers)
     blocks = []
     for layer, block in enumerate(stack):
         inside = set(block.modules())
@@ -82,11 +81,8 @@ def _traced(model: Any, tokens: Tensor) -> list[_Event]:
     return events
 
 
-def _stack_of_blocks(
-    modules: Iterable[nn.Module], calls: Counter[nn.Module], layers: int
-) -> nn.ModuleList:
-    lists = (m for m in modules if isinstance(m, nn.ModuleList) and len(m) == layers)
-    stacks = [stack for stack in lists if all(calls[block] == 1 for block in stack)]
+def _stack_of_blocks(model: nn.Module, calls: Counter[nn.Module], layers: int) -> nn.ModuleList:
+    stacks = [s for s in stacks_of(model, layers) if all(calls[block] == 1 for block in s)]
     if not stacks:
         raise Unsupported(f"it is not one stack of {layers} blocks that each run once")
     return max(stacks, key=lambda stack: sum(p.numel() for p in stack.parameters()))

@@ -35,6 +35,10 @@ def has_sets(row: Row) -> bool:
     return bool(row.other_targets or row.other_foils)
 
 
+def first_tokens(side: tuple[Tokens, ...]) -> list[int]:
+    return list(dict.fromkeys(answer[0] for answer in side))
+
+
 def plan_for(row: Row) -> Plan:
     return _plan(row.targets, row.foils)
 
@@ -53,7 +57,7 @@ def starts_of(lengths: list[int]) -> np.ndarray:
 
 @lru_cache(maxsize=4096)
 def _plan(targets: tuple[Tokens, ...], foils: tuple[Tokens, ...]) -> Plan:
-    firsts = (tuple(dict.fromkeys(answer[:1] for answer in side)) for side in (targets, foils))
+    firsts = (tuple((token,) for token in first_tokens(side)) for side in (targets, foils))
     sides = (targets, foils, *firsts)
     stems = tuple(dict.fromkeys(answer[:-1] for answer in (*targets, *foils)))
     sizes = [len(stem) + 1 for stem in stems]

@@ -55,6 +55,11 @@ def replaced(model: nn.Module, path: str, stand_in: nn.Module) -> Iterator[None]
         setattr(owner, name, original)
 
 
+def stacks_of(model: nn.Module, layers: int) -> list[nn.ModuleList]:
+    """The lists that are long enough to be the model's blocks."""
+    return [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == layers]
+
+
 def main_output(output: Any) -> Any:
     """A module may return its attention weights or router scores beside its result."""
     return output[0] if isinstance(output, tuple | list) and output else output

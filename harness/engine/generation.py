@@ -16,7 +16,7 @@ from harness.engine.batching import Budget, Job, sharing_order
 from harness.engine.failures import quiet_transformers
 from harness.engine.forest import Forest
 from harness.engine.forward import forward
-from harness.engine.reading import Reading, Values
+from harness.engine.reading import Outputs, Reading
 from harness.engine.scores import whole_logits
 from harness.engine.sites import Site
 from harness.engine.source import Source
@@ -48,7 +48,7 @@ class Generation(Reading):
     def tokens_in(self, row: Row) -> int:
         return row.longest_prompt + self.length - 1
 
-    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Values]]:
+    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Outputs]]:
         limit = budget.remembered_nodes(max(len(job.row.prompt) for job in jobs) + self.length)
         pending = sharing_order(jobs, limit)[::-1]
         while pending:

@@ -8,6 +8,8 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from harness.engine.calls import stacks_of
+
 
 def is_half(tensor: Tensor) -> bool:
     return tensor.is_floating_point() and tensor.element_size() < 4
@@ -35,10 +37,9 @@ def restore_constants(model: Any) -> None:
 
 def compute_in_float32(model: nn.Module, layers: int) -> None:
     """Widen each block's matrices while it runs, and everything else for good."""
-    stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == layers]
     scratch: dict[object, Tensor] = {}
     kept: set[Tensor] = set()
-    for block in (block for stack in stacks for block in stack):
+    for block in (block for stack in stacks_of(model, layers) for block in stack):
         # An offloaded weight arrives in the type of its empty placeholder.
         matrices = {
             name: weight

@@ -15,7 +15,7 @@ from harness.engine.sites import Site
 from harness.probes.tokenise import Row, Tokens
 
 # For each output's name, one array per job.
-Values = Mapping[str, Sequence[np.ndarray]]
+Outputs = Mapping[str, Sequence[np.ndarray]]
 
 
 class Reading(ABC):
@@ -33,7 +33,7 @@ class Reading(ABC):
         return row.longest_prompt + max(row.longest_answer, 1) - 1
 
     @abstractmethod
-    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Values]]:
+    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Outputs]]:
         """Batch by batch: the indices of some jobs, and their values."""
 
 
@@ -51,10 +51,10 @@ class OnePassReading(Reading):
     def taps(self, row: Row) -> list[Tap]: ...
 
     @abstractmethod
-    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Outputs:
         """``tapped`` holds each site's positions end to end, by row and then by tap."""
 
-    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Values]]:
+    def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Outputs]]:
         limit = budget.nodes(max(len(job.row.prompt) for job in jobs))
         pending = sharing_order(jobs, limit)[::-1]
         while pending:

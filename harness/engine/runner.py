@@ -61,7 +61,10 @@ class Runner:
         named = dict(zip(names, edit_sets, strict=True))
         sheet = Sheet(reading, named, rows, self._cache, self._maker)
         while missing := sheet.missing():
-            with self._taking([name + key for name, key in missing]) as taken:
+            wanted = {name: named[name] for name, _ in missing}
+            for baseline, sites in needed_baselines(list(wanted.values())):
+                self.baseline(baseline, sites)
+            with self._taking([name + key for name, key in missing], sheet.is_kept) as taken:
                 # A worker may have finished some of them in the meantime.
                 missing = sheet.missing() if self.team else missing
                 if mine := [(name, key) for name, key in missing if name + key in taken]:
@@ -73,14 +76,22 @@ class Runner:
     ) -> list[np.ndarray]:
         """Flat arrays, one for each part, that depend on no probe."""
         condition = fingerprint(self._identity, subject)
-        found = self._cache.get(condition, parts) if self._cache else {}
-        if set(found) != set(parts):
-            found = dict(zip(parts, compute(), strict=True))
-            for array in found.values():
-                _require_finite(array)
-            if self._cache:
-                self._cache.put(self._maker, ((condition, *entry) for entry in found.items()))
-        return [found[part] for part in parts]
+
+        def cached() -> list[np.ndarray] | None:
+            found = self._cache.get(condition, parts) if self._cache else {}
+            return [found[part] for part in parts] if set(found) == set(parts) else None
+
+        if (arrays := cached()) is not None:
+            return arrays
+        with self._taking([condition], bool(self._cache)):
+            if (arrays := cached()) is None:
+                arrays = compute()
+                for array in arrays:
+                    _require_finite(array)
+                if self._cache:
+                    entries = zip(parts, arrays, strict=True)
+                    self._cache.put(self._maker, ((condition, *entry) for entry in entries))
+        return arrays
 
     def baseline(self, baseline: Folded | Mean, sites: list[Site]) -> list[np.ndarray]:
         """Each whole site's values under the baseline."""
@@ -92,12 +103,14 @@ class Runner:
             self._baselines.update(zip([(name, site) for site in new], vectors, strict=True))
         return [self._baselines[name, site] for site in sites]
 
-    def _taking(self, work: list[str]) -> AbstractContextManager[set[str]]:
-        return self.team.taking(work) if self.team else nullcontext(set(work))
+    def _taking(self, work: list[str], is_kept: bool) -> AbstractContextManager[set[str]]:
+        """Another worker's result is worth waiting for only if the cache will keep it."""
+        return self.team.taking(work) if self.team and is_kept else nullcontext(set(work))
 
     def _compute(self, reading: Reading, sheet: Sheet, cells: list[Cell]) -> None:
         budget = self._load(max(reading.tokens_in(sheet.rows[key]) for _, key in cells))
-        runnable = self._runnable({name: sheet.edit_sets[name] for name, _ in cells}, budget)
+        names = dict.fromkeys(name for name, _ in cells)
+        runnable = {n: with_vectors(sheet.edit_sets[n], self._baselines, budget) for n in names}
         jobs, done = [Job(sheet.rows[key], runnable[name]) for name, key in cells], 0
         layers = (block.whole for block in budget.network.blocks)
         if self.progress:
@@ -110,11 +123,6 @@ class Runner:
                 done += len(batch)
                 if self.progress:
                     self.progress(done, len(jobs))
-
-    def _runnable(self, edit_sets: dict[str, Edits], budget: Budget) -> dict[str, Edits]:
-        for baseline, sites in needed_baselines(list(edit_sets.values())):
-            self.baseline(baseline, sites)
-        return {name: with_vectors(e, self._baselines, budget) for name, e in edit_sets.items()}
 
 
 def _require_finite(values: np.ndarray) -> None:

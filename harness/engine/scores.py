@@ -12,7 +12,7 @@ from harness.engine.answers import FIRST_OF_FOIL, FIRST_OF_TARGET, FOIL, TARGET
 from harness.engine.batching import Budget
 from harness.engine.metrics import TWO_COLUMN_METRICS
 from harness.engine.own_metrics import OwnMetrics
-from harness.engine.reading import OnePassReading, Tap, Values, split, to_numpy
+from harness.engine.reading import OnePassReading, Outputs, Tap, split, to_numpy
 from harness.engine.sites import Site
 from harness.probes.tokenise import Row, Tokens
 
@@ -34,7 +34,7 @@ class Scores(OnePassReading):
     def taps(self, row: Row) -> list[Tap]:
         return [stem_tap(self.output, row, stem) for stem in answers.plan_for(row).stems]
 
-    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Outputs:
         resid, plans = tapped[self.output], list(map(answers.plan_for, rows))
         lengths = [plan.positions for plan in plans]
         starts, gap = answers.starts_of(lengths), np.zeros(len(rows))
@@ -72,7 +72,9 @@ class Scores(OnePassReading):
                 "prob_diff": np.exp(mass[TARGET]) - np.exp(mass[FOIL]),
                 "entropy": entropy[starts],
                 "top_token": top[starts],
-                "top_is_target": np.array([t in [a[0] for a in r.targets] for r, t in likeliest]),
+                "top_is_target": np.array(
+                    [t in answers.first_tokens(r.targets) for r, t in likeliest]
+                ),
                 **dict(zip(self.own.outputs, np.transpose(own), strict=True)),
             }
         return {name: list(value.astype(float)[:, None]) for name, value in values.items()}
@@ -89,7 +91,7 @@ class Divergence(OnePassReading):
         tap = stem_tap(self.output, row, _stem_of_target(row))
         return [tap._replace(intact=True), tap]
 
-    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Outputs:
         lengths = [len(_stem_of_target(row)) + 1 for row in rows]
         is_intact = np.concatenate([np.arange(2 * n) < n for n in lengths])
         intact, changed = (
@@ -115,7 +117,7 @@ class TokenMass(OnePassReading):
     def taps(self, row: Row) -> list[Tap]:
         return [Tap([self.output], [len(row.prompt) - 1])]
 
-    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Values:
+    def values(self, rows: list[Row], tapped: dict[Site, Tensor], budget: Budget) -> Outputs:
         masses = [
             torch.stack([logprobs[:, list(group)].logsumexp(-1) for group in self.groups], -1)
             for _, logprobs in distributions(tapped[self.output], budget)
@@ -134,8 +136,8 @@ def first_token_gap(resid: Tensor, rows: Sequence[Row], budget: Budget) -> np.nd
         targets, foils = [row.target[0] for row in rows], [row.foil[0] for row in rows]
         return to_numpy(budget.network.logit_gap(resid, targets, foils))
 
-    def mass(logits: Tensor, side: Sequence[Tokens]) -> float:
-        return float(logits[list({answer[0] for answer in side})].logsumexp(0))
+    def mass(logits: Tensor, side: tuple[Tokens, ...]) -> float:
+        return float(logits[answers.first_tokens(side)].logsumexp(0))
 
     each = zip((r for _, part in whole_logits(resid, budget) for r in part), rows, strict=True)
     return np.array([mass(logits, row.targets) - mass(logits, row.foils) for logits, row in each])

@@ -8,7 +8,7 @@ import numpy as np
 from harness.digest import fingerprint
 from harness.engine.cache import Cache, Maker
 from harness.engine.edits import Edits, are_cacheable
-from harness.engine.reading import Reading, Values
+from harness.engine.reading import Outputs, Reading
 from harness.probes.tokenise import Row
 
 # The name of an edit set, and the key of a row.
@@ -37,6 +37,11 @@ class Sheet:
             (name, output): {} for name in edit_sets for output in self._outputs
         }
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether every value goes to the cache."""
+        return bool(self._cache) and len(self._kept) == len(self.edit_sets)
+
     def missing(self) -> list[Cell]:
         """The cells with an output that is neither here nor in the cache."""
         lacking: dict[str, set[str]] = {name: set() for name in self.edit_sets}
@@ -47,7 +52,7 @@ class Sheet:
                 lacking[name] |= self.rows.keys() - known.keys()
         return [(n, key) for n, keys in lacking.items() if keys for key in self.rows if key in keys]
 
-    def enter(self, cells: Sequence[Cell], values: Values) -> None:
+    def enter(self, cells: Sequence[Cell], values: Outputs) -> None:
         """The cache also gets any outputs that came with those asked for."""
         fresh = []
         for output, arrays in values.items():

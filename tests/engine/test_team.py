@@ -80,3 +80,16 @@ def test_two_members_measure_each_row_once(tiny_folder, probes, tmp_path):
     np.testing.assert_allclose(whole, expected, atol=1e-4)
     np.testing.assert_allclose(part, np.array(expected)[:, :3], atol=1e-4)
     assert sum(measured) == len(runs) * len(set(alone.tokenise(probes)))
+
+
+def test_no_member_waits_for_a_value_that_the_cache_will_not_keep(
+    tiny_folder, probes, tmp_path, monkeypatch
+):
+    model = harness.load_model(tiny_folder("gpt2"), cache=Cache(lambda: tmp_path))
+    model.runner.team, asked = Team(tmp_path / "team", "only"), []
+    taking = model.runner.team.taking
+    monkeypatch.setattr(model.runner.team, "taking", lambda w: asked.append(w) or taking(w))
+    model.measure(probes, [harness.Apply(harness.Site("mlp_out", 0), lambda value: value / 2)])
+    assert not asked
+    model.measure(probes, [Ablate(["0:1"], "mean")])
+    assert len(asked) > 1  # The mean too, and not only the rows.
