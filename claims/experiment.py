@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 FAMILIES = ("facts", "negation", "counterfactual", "logic")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BUNDLED_PROBES = {
-    **{name: FIXTURES / f"probes/{name}.csv" for name in (*FAMILIES, "copying", "hedging")},
-    **{f"{name}-spans": FIXTURES / f"probes/spans/{name}.csv" for name in FAMILIES},
+    name: FIXTURES / f"probes/{name}.csv"
+    for name in (*FAMILIES, "copying", "hedging", *(f"{family}-spans" for family in FAMILIES))
 }
 # Nothing is selected on these.
 JUDGED_WHOLE = ("copying", "hedging", "pararel")

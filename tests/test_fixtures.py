@@ -19,7 +19,7 @@ from harness import load_probes
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 COLUMNS = ["item", "split", "template", "prompt", "corrupt", "target", "foil"]
 FAMILIES = ["facts", "negation", "counterfactual", "logic"]
-SPANS = [f"spans/{family}" for family in FAMILIES]
+SPANS = [f"{family}-spans" for family in FAMILIES]
 FILES = [*FAMILIES, *SPANS, "copying"]
 EVERY_FILE = [*FILES, "hedging"]
 
