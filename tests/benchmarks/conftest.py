@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import pytest
+import torch
 from tabulate import tabulate
 
 TABLES = pytest.StashKey()
@@ -17,7 +18,13 @@ def tables(pytestconfig):
 @pytest.fixture
 def timed(benchmark):
     """`timed(call, rounds)` gives the call's result, and the seconds of its best round."""
-    return lambda call, rounds=1: (benchmark.pedantic(call, rounds=rounds), benchmark.stats["min"])
+
+    def best(call, rounds=1):
+        # A GPU's first round builds its kernels, and the others cost little.
+        rounds = max(rounds, 5) if torch.cuda.is_available() else rounds
+        return benchmark.pedantic(call, rounds=rounds), benchmark.stats["min"]
+
+    return best
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -3,26 +3,29 @@
 Each takes right-padded token rows and one set of heads to zero, and returns logit differences.
 """
 
+from functools import partial
+
 import torch
 from transformer_lens.model_bridge import TransformerBridge
 
 from harness.engine.kernels import speed_up
+from harness.engine.settings import parse_device
 from tests.support.plain import Plain
 
 # Padded tokens in one forward pass: enough for a whole family of Table 1.
 BATCH_TOKENS = 8192
+DEVICE = parse_device(None)
 
 
 class Batch:
-    def __init__(self, rows):
+    def __init__(self, rows, device=DEVICE):
         width = max(len(row.prompt) for row in rows)
-        self.tokens = torch.tensor(
-            [[*row.prompt, *[0] * (width - len(row.prompt))] for row in rows]
-        )
-        self.index = torch.arange(len(rows))
-        self.last = torch.tensor([len(row.prompt) - 1 for row in rows])
-        self.targets = torch.tensor([row.target[0] for row in rows])
-        self.foils = torch.tensor([row.foil[0] for row in rows])
+        tensor = partial(torch.tensor, device=device)
+        self.tokens = tensor([[*row.prompt, *[0] * (width - len(row.prompt))] for row in rows])
+        self.index = tensor(range(len(rows)))
+        self.last = tensor([len(row.prompt) - 1 for row in rows])
+        self.targets = tensor([row.target[0] for row in rows])
+        self.foils = tensor([row.foil[0] for row in rows])
 
     def gap(self, logits):
         return logits[self.index, self.targets] - logits[self.index, self.foils]
@@ -37,14 +40,14 @@ class Peer:
             size = max(1, BATCH_TOKENS // max(len(row.prompt) for row in rows))
             batches += [Batch(rows[start : start + size]) for start in range(0, len(rows), size)]
         gaps = [torch.cat([self.run(batch, heads) for batch in batches]) for heads in head_sets]
-        return torch.stack(gaps).numpy()
+        return torch.stack(gaps).cpu().numpy()
 
 
 class TransformerLens(Peer):
     """`run_with_hooks` on the bridge."""
 
     def __init__(self, name):
-        self.bridge = TransformerBridge.boot_transformers(name, device="cpu", dtype=torch.float32)
+        self.bridge = TransformerBridge.boot_transformers(name, device=DEVICE, dtype=torch.float32)
 
     def run(self, batch, heads):
         def zero(z, hook):
@@ -61,7 +64,7 @@ class Hooks(Peer):
 
     def __init__(self, name):
         self.plain = Plain(name)
-        self.plain.model.set_attn_implementation("sdpa")
+        self.plain.model.to(DEVICE).set_attn_implementation("sdpa")
 
     def run(self, batch, heads):
         def zeroing(head):

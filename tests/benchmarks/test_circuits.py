@@ -14,13 +14,14 @@ from transformer_lens.model_bridge import TransformerBridge
 import harness
 from examples.test_ioi_circuit import CIRCUIT, NAME_MOVERS, PROBES, sites
 from harness import Keep, Patch, PathPatch, Site, parse_heads
-from tests.benchmarks.peers import Batch
+from tests.benchmarks import peers
 
 SMALL = "openai-community/gpt2"
 TITLE = "Seconds for circuit work"
 SWEPT = PROBES[::8]
 # Two heads of each layer before the name movers, so that no depth is favoured.
 SENDERS = [(layer, head) for layer in range(9) for head in (3, 9)]
+Batch = partial(peers.Batch, device="cpu")
 
 
 @cache

@@ -16,8 +16,9 @@ import harness
 from claims.experiment import Experiment, Family
 from claims.heads import rank_in_the_tail
 from harness import Ablate, Head, Probes
+from harness.engine.batching import CPU_BATCH_NODES, GPU_BATCH_NODES
 from harness.engine.kernels import speed_up
-from tests.benchmarks.peers import Hooks, HooksOnOurKernels, TransformerLens
+from tests.benchmarks.peers import DEVICE, Hooks, HooksOnOurKernels, TransformerLens
 from tests.benchmarks.workloads import MEDIUM, SWEEPS, own_probes
 
 TITLE = "Seconds per ablation"
@@ -29,7 +30,7 @@ TAIL_WORK = "the tail verdict, 286 rivals on 104 facts items, Medium"
 
 @lru_cache(maxsize=1)
 def engine(name):
-    model = harness.load_model(name, device="cpu", progress=False)
+    model = harness.load_model(name, device=DEVICE, progress=False)
     model.measure(Probes.from_tokens([[0, 1]], [2], [3]), [Ablate("0:0", "zero")])
     return model
 
@@ -60,14 +61,16 @@ def add_lead(row):
 def floor_seconds(shape, prefixes):
     """GPT-2's matrix products alone, for each distinct prefix, on the fastest kernel at hand."""
     sizes = [(1, 3), (1, 1), (1, 4), (4, 1)]
-    layers = [speed_up(torch.nn.Linear(a * shape.width, b * shape.width)) for a, b in sizes]
-    inputs, times = [torch.randn(1536, a * shape.width) for a, _ in sizes], []
+    count = CPU_BATCH_NODES if DEVICE == "cpu" else GPU_BATCH_NODES
+    with torch.device(DEVICE):
+        layers = [speed_up(torch.nn.Linear(a * shape.width, b * shape.width)) for a, b in sizes]
+        inputs, times = [torch.randn(count, a * shape.width) for a, _ in sizes], []
     for _ in range(10):
         started = time.perf_counter()
         for layer, rows in zip(layers, inputs, strict=True):
-            layer(rows)
+            layer(rows)[0, 0].item()  # A GPU has finished only once it has answered.
         times.append(time.perf_counter() - started)
-    return min(times) / 1536 * shape.layers * prefixes
+    return min(times) / count * shape.layers * prefixes
 
 
 @pytest.mark.parametrize("who", CONTENDERS)
