@@ -6,7 +6,8 @@ GAIN, ENTROPY = (0.40 + 0.85) / 2, -(2.4 + 3.8) / 2
 MEDIUM = {"0:2": 0.41, "0:4": 0.13, "0:7": 0.12}
 PAIRS = {"0:2+0:4": 0.556, "0:2+0:7": 0.550, "0:4+0:7": 0.253}
 TRIO = 0.66  # The mean of Table 1, as the values above are means over tasks.
-SMALL = {"0:2": 0.38, "0:4": 0.12, "0:7": 0.11, "0:2 over 0:4": 0.26, "0:2 over 0:7": 0.27}
+SMALL = {"0:2": 0.38, "0:4": 0.12, "0:7": 0.11}
+SMALL |= {f"the lead of 0:2 over {head}": SMALL["0:2"] - SMALL[head] for head in ("0:4", "0:7")}
 
 
 class Effect(NamedTuple):
@@ -40,7 +41,7 @@ def implied(right, wrong=0, **more):
 
 
 def over(gains):
-    return {f"over {heads}": TRIO - gain for heads, gain in gains.items()}
+    return {heads: TRIO - gain for heads, gain in gains.items()}
 
 
 # A claim that is not listed has no published effect, and gets four times its negligible size.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from claims import heads, rules, vocabulary
-from harness.stats import central_rank, means, ratios
+from harness.stats import central_rank, item_means, means, ratios
 
 
 class Recording:
@@ -15,7 +15,7 @@ class Recording:
 
     def __init__(self):
         self.means, self.ratios, self.nulls, self.central = {}, {}, {}, {}
-        self.ranks = defaultdict(list)
+        self.ranks, self.forecasts = defaultdict(list), []
         self._test = None
 
     def pytest_runtest_setup(self, item):
@@ -70,6 +70,12 @@ class Recording:
             ranking = rank(effect, items, rivals, measured, **options)
             table = np.array([effect, *cells.values()])
             self.ranks[self._test].append((table, items, len(rivals), options))
+            whole = [r for r in rivals if id(r) in cells and not np.isnan(cells[id(r)]).any()]
+            if whole and options.get("forecast"):
+                pairs = zip(whole, options["forecast"](whole), strict=True)
+                for rival, guess in pairs:
+                    leads = np.array([effect - cells[id(rival)], effect - guess])
+                    self.forecasts.append(item_means(leads, items, (2,)))
             return ranking
 
         return listened

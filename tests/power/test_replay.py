@@ -8,8 +8,9 @@ import scipy
 
 from harness import Items, stats
 
+from .errors import as_they_lie, on_the_bound
 from .recording import Recording
-from .tables import false_verdicts, power
+from .tables import power
 
 ITEMS = Items(range(100), range(100))
 NORMAL = scipy.stats.norm.ppf((np.arange(100) + 0.5) / 100)
@@ -40,5 +41,11 @@ def test_a_share_is_replayed_on_the_published_gain(noise, expected):
 
 def test_one_far_template_misleads_as_often_as_resamples_miss_it():
     rng = np.random.default_rng(0)
-    assert false_verdicts(NORMAL, rng) == pytest.approx(2.5, abs=0.5)
-    assert false_verdicts(np.r_[NORMAL[1:], 1000], rng) == pytest.approx(100 / np.e, abs=2)
+    assert on_the_bound(NORMAL, rng) == pytest.approx(2.5, abs=0.5)
+    assert on_the_bound(np.r_[NORMAL[1:], 1000], rng) == pytest.approx(100 / np.e, abs=2)
+
+
+def test_a_verdict_is_false_only_on_the_far_side_of_the_real_bound():
+    rng = np.random.default_rng(0)
+    assert 1.5 < as_they_lie(NORMAL + 1e-6, rng) < 3
+    assert max(as_they_lie(NORMAL + 0.3, rng), as_they_lie(NORMAL - 0.3, rng)) < 0.1
