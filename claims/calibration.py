@@ -38,17 +38,17 @@ def _score(scores: np.ndarray, name: str, unit: str | None, logit_diff: Values) 
 
 
 def reliability(logit_diff: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mean confidence in the preferred answer, its accuracy, and share of rows, by filled bin."""
+    """Mean confidence in the preferred answer, its accuracy, and number of rows, by filled bin."""
     confidence = scipy.special.expit(np.abs(logit_diff))
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
     _, bins, rows = np.unique(bins, return_inverse=True, return_counts=True)
     accuracy = np.bincount(bins, logit_diff > 0) / rows
-    return np.bincount(bins, confidence) / rows, accuracy, rows / rows.sum()
+    return np.bincount(bins, confidence) / rows, accuracy, rows
 
 
 def expected_calibration_error(logit_diff: np.ndarray) -> float:
-    confidence, accuracy, share = reliability(logit_diff)
-    return float(share @ np.abs(confidence - accuracy))
+    confidence, accuracy, rows = reliability(logit_diff)
+    return float(np.average(np.abs(confidence - accuracy), weights=rows))
 
 
 def miscalibration_and_discrimination(logit_diff: Values) -> np.ndarray:

@@ -42,7 +42,7 @@ def provided(finding: Finding, name: str, condition: Finding) -> Finding:
     if finding.verdict != Verdict.SUPPORTED or condition.verdict == Verdict.SUPPORTED:
         return whole
     both = all_of({"the effect itself": finding, name: condition})
-    outcome = ("verdict", "reason", "p_for", "p_against", "undecided", "needed")
+    outcome = ("verdict", "reason", "p_for", "p_against", "undecided", "needed", "refuted_as")
     return replace(whole, **{field: getattr(both, field) for field in outcome})
 
 

@@ -41,8 +41,8 @@ def calibration_improves(experiment: Experiment, heads: Heads) -> Finding:
     old, new = map(miscalibration_and_discrimination, (before, after))
     worse, sharper = new - old
     return experiment.unless_at_chance(scores_fall(before, after), heads).noting(
-        f"of the change in Brier score, {worse:+z.4f} is miscalibration "
-        f"and {-sharper:+z.4f} is discrimination"
+        f"of the change in Brier score, {worse:+.2g} is miscalibration "
+        f"and {-sharper:+.2g} is discrimination"
     )
 
 

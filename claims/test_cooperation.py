@@ -24,16 +24,13 @@ def all_but_one(heads: Heads) -> list[Heads]:
 @pytest.mark.claim("pairs-near-trio", section="5.3")
 def test_pairs_with_the_lead_head_nearly_match_the_trio(pooled, coalition, lead, expect):
     """A pair that holds the lead head gives over 80% of the trio's gain."""
-
-    def pairs_nearly_match(experiment: Experiment) -> Finding:
-        together, parts = experiment.gain(coalition), {}
-        for pair in all_but_one(coalition):
-            if lead in pair:
-                given = experiment.share_from(experiment.ablate(pair), of=together)
-                parts[names(pair)] = given.named("a pair's share of the trio's gain").above(0.8)
-        return all_of(parts)
-
-    expect(pooled.in_two_looks(pairs_nearly_match))
+    together, nearly_matches = pooled.gain(coalition), {}
+    for pair in all_but_one(coalition):
+        if lead in pair:
+            given = pooled.share_from(pooled.ablate(pair), of=together)
+            given = given.named("a pair's share of the trio's gain")
+            nearly_matches[names(pair)] = given.above(0.8)
+    expect(all_of(nearly_matches))
 
 
 @pytest.mark.claim("trio-largest", section="5.3")
@@ -44,7 +41,7 @@ def test_the_trio_beats_each_pair(pooled, coalition, expect):
     def beats_each(experiment: Experiment) -> Finding:
         together, *gains = experiment.gains([coalition, *pairs])
         beats = {
-            f"over {names(pair)}": gains_more(together, than=gain)
+            f"the trio over {names(pair)}": gains_more(together, than=gain)
             for pair, gain in zip(pairs, gains, strict=True)
         }
         return all_of(beats).named("the trio's extra gain over each pair")
@@ -57,7 +54,7 @@ def test_together_they_do_more_than_any_one(pooled, coalition, expect):
     """Ablating the suppressors together gains more than ablating the best of them alone."""
     sample = pooled.sample()
     together, alone = sample.gain(coalition), gain_of_each(sample, coalition)
-    beats = {f"over {head}": gains_more(together, than=gain) for head, gain in alone.items()}
+    beats = {f"all over {head}": gains_more(together, than=gain) for head, gain in alone.items()}
     expect(
         all_of(beats).named("extra gain of the heads together over each one alone"),
         beside=[

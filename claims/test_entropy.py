@@ -75,7 +75,9 @@ def test_the_heads_spread_probability_onto_hedges(pooled, suppressors, expect):
         others: mean(changes["hedges"] - changes[others]).named(quantity.format(others))
         for others in (AS_FREQUENT, "boosters")
     }
-    lose_more = {f"against {name}": gap.negative(ENTROPY_MARGIN) for name, gap in excess.items()}
+    lose_more = {
+        f"hedges against {name}": gap.negative(ENTROPY_MARGIN) for name, gap in excess.items()
+    }
     return expect(
         all_of(lose_more, pooled=excess[AS_FREQUENT]),
         beside={f"change for {name}": mean(change) for name, change in changes.items()},

@@ -46,9 +46,12 @@ def test_the_gain_is_as_large_as_published(experiment, suppressors, expect):
 def each_gains_and_the_lead_most(experiment: Experiment, heads: Heads) -> Finding:
     gains = gain_of_each(experiment, heads)
     lead, *partners = heads
-    each_gains = {str(head): mean(g).positive(NEGLIGIBLE_HEAD_GAIN) for head, g in gains.items()}
+    each_gains = {
+        f"head {head}": mean(g).positive(NEGLIGIBLE_HEAD_GAIN) for head, g in gains.items()
+    }
     lead_most = {
-        f"{lead} over {head}": gains_more(gains[lead], than=gains[head]) for head in partners
+        f"the lead of {lead} over {head}": gains_more(gains[lead], than=gains[head])
+        for head in partners
     }
     typical = mean(average(gains.values())).named("mean gain of the heads, each ablated alone")
     return all_of(each_gains | lead_most, pooled=typical)

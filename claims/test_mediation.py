@@ -7,7 +7,7 @@ import pytest
 
 from harness import Expectation, Head, Hold, Values
 from harness.reporting.plots import Plot
-from harness.stats import Finding, mean
+from harness.stats import Finding, Verdict, mean
 
 from . import plots
 from .experiment import Experiment, Heads, on_facts
@@ -15,9 +15,9 @@ from .heads import gain_of_each
 from .margins import TWO_THIRDS
 from .rules import nothing_to_judge, share
 
-MEDIATING_LAYER = 11
+MEDIATING_LAYER, PUBLISHED = 11, 0.67
 # The curve over all layers only illustrates; --claims-full draws it from every item.
-CURVE_ITEMS = 8
+CURVE_ITEMS = 12
 
 
 def two_thirds_pass_through_layer_11(experiment: Experiment, heads: Heads) -> Finding:
@@ -66,8 +66,10 @@ def test_two_thirds_of_the_effect_pass_through_layer_11(experiment, suppressors,
 
 def expect_mediation(experiment: Experiment, heads: Heads, expect: Expectation) -> None:
     finding = two_thirds_pass_through_layer_11(experiment, heads)
-    few = experiment.sample(CURVE_ITEMS // len(experiment.families), min_templates=1)
-    expect(finding, published=0.67, plots=by_layer(few, heads[0]) if finding.interval else [])
+    has_a_curve = finding.verdict != Verdict.NOT_APPLICABLE and finding.n
+    expect(
+        finding, published=PUBLISHED, plots=by_layer(experiment, heads[0]) if has_a_curve else []
+    )
 
 
 def lead_head_carries_two_thirds(experiment: Experiment, heads: Heads) -> Finding:
@@ -82,10 +84,11 @@ def lead_head_carries_two_thirds(experiment: Experiment, heads: Heads) -> Findin
 @on_facts
 def test_the_lead_head_carries_two_thirds(experiment, coalition, expect):
     """Putting the lead head back undoes 67% of the suppressors' gain, as the authors computed."""
-    expect(lead_head_carries_two_thirds(experiment, coalition), published=0.67)
+    expect(lead_head_carries_two_thirds(experiment, coalition), published=PUBLISHED)
 
 
 def by_layer(experiment: Experiment, head: Head) -> list[Plot]:
-    layers = range(head.layer + 1, experiment.model.shape.layers)
-    rests = experiment.changes(experiment.ablate(head) + Hold(layer) for layer in layers)
-    return plots.mediation_by_layer(experiment, head, dict(zip(layers, rests, strict=True)))
+    few = experiment.sample(CURVE_ITEMS // len(experiment.families), min_templates=1)
+    layers = range(head.layer + 1, few.model.shape.layers)
+    rests = few.changes(few.ablate(head) + Hold(layer) for layer in layers)
+    return plots.mediation_by_layer(few, head, dict(zip(layers, rests, strict=True)), PUBLISHED)

@@ -75,13 +75,9 @@ def test_injected_output_is_not_undone(pooled, suppressors, expect):
 @pytest.mark.claim("acts-early", section="4.3")
 def test_the_circuit_acts_at_the_start_of_the_sequence(pooled, suppressors, expect):
     """Ablating the first half of the positions gives over half of the gain."""
-
-    def acts_early(experiment: Experiment) -> Finding:
-        first_half = experiment.ablate(suppressors, positions="first-half")
-        early = experiment.share_from(first_half, of=experiment.gain(suppressors))
-        return early.named("share of the gain from the first half of the positions").above(0.5)
-
-    expect(pooled.in_two_looks(acts_early))
+    first_half = pooled.ablate(suppressors, positions="first-half")
+    early = pooled.share_from(first_half, of=pooled.gain(suppressors))
+    expect(early.named("share of the gain from the first half of the positions").above(0.5))
 
 
 def with_equal_lengths(experiment: Experiment) -> Probes:
@@ -130,4 +126,6 @@ def cost_lasts(experiment: Experiment, injection: Intervention, quantity: str) -
     by_layer = list(Values((injected - intact).T, experiment.probes.items))
     left = of_means(lambda changes: changes[-1] - changes.min() / 2, by_layer)
     stays = left.named("change at the last layer, less half of its peak", "logits").below(0)
-    return all_of({"it costs": costs, "it stays": stays}).named("lasting cost of the injection")
+    return all_of({"the cost": costs, "what is left of it": stays}).named(
+        "lasting cost of the injection"
+    )

@@ -48,7 +48,7 @@ def test_the_suppressors_lie_far_out_in_the_tail(pooled, suppressors, expect):
     ranking = among_real_rivals(pooled, suppressors, share=0.5)
     expect(
         ranking.finding.noting('a reading of "extreme tail"'),
-        plots=plots.among_rivals(ranking, suppressors),
+        plots=plots.among_rivals(ranking, suppressors, part="half of "),
     )
 
 

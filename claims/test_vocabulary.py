@@ -111,5 +111,7 @@ def expect_enrichment(facts: Experiment, lead: Head, kind: str, expect: Expectat
     expect(
         found.excess.positive(NEGLIGIBLE_ENRICHMENT),
         beside={"log-odds": found.observed, "the excess along the raw z": raw.excess},
-        plots=plots.null("Among lists as frequent", found.null, kind, found.observed, "log-odds"),
+        plots=plots.null(
+            "Among lists as frequent", found.null, kind, found.observed, "log-odds", percentile=97.5
+        ),
     )

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -29,6 +30,20 @@ class Group(_Declared):
 
 
 @dataclass(frozen=True)
+class ClaimNotes(_Declared):
+    """What the summary says of a claim besides its results."""
+
+    published: str | None = None
+    reproduced_by: str | None = None
+    if_supported: str | None = None
+    if_refuted: str | None = None
+
+    @property
+    def explains(self) -> bool:
+        return bool(self.if_supported or self.if_refuted)
+
+
+@dataclass(frozen=True)
 class DataOption(_Declared):
     """A command-line option, `--claims-NAME`, through which the user supplies data."""
 
@@ -51,9 +66,12 @@ class Paper(_Declared):
     author: str | None = None
     link: str | None = None
     thesis: str | None = None
+    probes: str | None = None
     glossary: dict[str, str] = field(default_factory=dict)
     groups: tuple[Group, ...] = DEFAULT_GROUPS
     columns: str = "ablation"
+    own_column: str | None = None
+    claims: dict[str, ClaimNotes] = field(default_factory=dict)
     models: tuple[str, ...] = ()
     probe_families: tuple[str, ...] = ()
     options: dict[str, DataOption] = field(default_factory=dict)
@@ -81,6 +99,10 @@ class Paper(_Declared):
             raise InputError(f"{path}, {invalid_key(error)}.") from error
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read the paper's declaration {path}: {error}.") from error
+
+    def group_of(self, markers: Container[str]) -> str:
+        """With several groups' markers, the last of those groups."""
+        return next((g.marker for g in reversed(self.groups) if g.marker in markers), OTHER)
 
     @property
     def reading_order(self) -> dict[str, Group]:

@@ -108,7 +108,9 @@ def test_every_parameter_is_documented(name, request):
     assert {*parameters(function)} - {*documented_arguments(function)} == set()
 
 
-@pytest.mark.parametrize("words", [stats.Verdict, stats.Undecided], ids=lambda w: w.__name__)
+@pytest.mark.parametrize(
+    "words", [stats.Verdict, stats.Undecided, stats.RefutedAs], ids=lambda w: w.__name__
+)
 def test_an_unknown_word_gets_the_known_ones(words: type[Enum]):
     with pytest.raises(InputError, match=", ".join(words)):
         words("junk")

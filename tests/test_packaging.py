@@ -79,7 +79,7 @@ def test_the_command_records_beside_the_user_and_reruns_one_claim(
     (result,) = json.loads((tmp_path / "report.json").read_text())["results"]
     program, *arguments = shlex.split(result["command"])
     again = command(*arguments)
-    again.stdout.fnmatch_lines(["* Ledger: 1 as recorded. *"])
+    again.stdout.fnmatch_lines(["Results: 1 as recorded. *"])
     assert (program, again.ret) == ("suppressor-claims", 0)
 
 

@@ -37,7 +37,9 @@ def test_random_controls(authors, family, compare):
         computed("controls that lower the entropy as far as the trio", as_low, CONTROLS, "triples"),
         EXACT,
         beside={"the trio's change": own, "the lowest control's": min(controls)},
-        plots=plots.null("The authors' controls", controls, names(TRIO), own, "change in entropy"),
+        plots=plots.null(
+            "The authors' controls", controls, names(TRIO), own, "change in entropy", percentile=2
+        ),
     )
 
 

@@ -7,13 +7,14 @@ their combinations stands beside each ladder.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
 
+from harness.reporting.plots import Plot
 from harness.stats import Estimate, Finding, rank
 
 from ..experiment import FAMILIES, POOLED_ITEMS, Experiment, Heads, on_facts, on_facts_unless_full
@@ -22,7 +23,11 @@ from ..margins import LD_MARGIN
 from ..test_calibration import calibration_improves, scores_fall
 from ..test_entropy import entropy_falls
 from ..test_gain import each_gains_and_the_lead_most, gain_is_positive
-from ..test_mediation import lead_head_carries_two_thirds, two_thirds_pass_through_layer_11
+from ..test_mediation import (
+    by_layer,
+    lead_head_carries_two_thirds,
+    two_thirds_pass_through_layer_11,
+)
 from ..test_tail import gain_is_beyond_its_margin, gain_lies_in_the_tail
 from .authors import GEOMETRY_ROWS, LEAD, MEDIATION_ROWS, TRIO, Authors, pair_null, self_labelled
 from .corpora import row_by_row, unpadded
@@ -97,7 +102,8 @@ def test_mediation_ladder(authors, model, design, family, expect):
         lambda them: them.train(family, first=MEDIATION_ROWS),
         own,
     )
-    climb(expect, ladder, cells, look_up(MEDIUM, "figure-6-mediation", "share")[family], SHARE)
+    published = look_up(MEDIUM, "figure-6-mediation", "share")[family]
+    climb(expect, ladder, cells, published, SHARE, plots=by_layer(held[DISTINCT_PROMPTS], LEAD))
 
 
 @pytest.mark.claim("ladder-entropy-sign", section="5.1", models=[MEDIUM])
@@ -133,7 +139,7 @@ def test_scale_ladder(authors, model, design, expect):
     rungs = {choice: TaskMeans.of(experiment) for choice, experiment in theirs.items()}
     ladder = judged(each_gains_and_the_lead_most, {**rungs, **on_own_probes(design(model))})
     cells = grid(each_gains_and_the_lead_most, authors, Authors.all_tasks, design(model))
-    climb(expect, ladder, cells, look_up(SMALL, "single-heads", str(LEAD)), LD, part=str(LEAD))
+    climb(expect, ladder, cells, look_up(SMALL, "single-heads", str(LEAD)), LD, part=f"head {LEAD}")
 
 
 def climb(
@@ -143,14 +149,15 @@ def climb(
     published: float,
     tolerance: float,
     part: str | None = None,
+    plots: Sequence[Plot] = (),
 ) -> None:
     """Show the ladder, and compare its first rung, or a `part` of that, with the paper."""
     first = ladder[PUBLISHED_PROCEDURE].parts[part] if part else ladder[PUBLISHED_PROCEDURE]
     start = Estimate(first.estimate, None, first.n).named(first.quantity, first.unit)
     if first.estimate is None:  # Such as a share of no effect, which has no number to compare.
-        expect(first, published=published, ladder=ladder, grid=cells)
+        expect(first, published=published, ladder=ladder, grid=cells, plots=plots)
     else:
-        Comparison(expect, published)(start, tolerance, ladder=ladder, grid=cells)
+        Comparison(expect, published)(start, tolerance, ladder=ladder, grid=cells, plots=plots)
 
 
 def tops_simulated_pairs(experiment: Experiment, heads: Heads) -> Finding:

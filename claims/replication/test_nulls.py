@@ -31,7 +31,7 @@ def test_percentiles_of_the_suppressors(authors, number, compare):
         computed("percentile of the gain in the authors' null", percentile, len(null)),
         PERCENTILE,
         beside={"gain": gain, "largest gain in the null": null.max()},
-        plots=plots.null("The authors' null", null, names(heads), gain, plots.GAIN),
+        plots=plots.null("The authors' null", null, names(heads), gain, plots.GAIN, percentile=99),
     )
 
 

@@ -25,7 +25,7 @@ NEGLIGIBLE = 1e-4
 FORMAT_1_ROUNDING = 5e-5  # It kept four decimals.
 MOST_DIFFERENCES = 5
 
-_NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
+NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 
 
 def compared(
@@ -172,7 +172,7 @@ def _evidence_moved(old: float | None, new: float | None) -> bool:
 
 
 def _same_rule(old: str, new: str) -> bool:
-    before, after = _NUMBER.split(old), _NUMBER.split(new)
+    before, after = NUMBER.split(old), NUMBER.split(new)
     numbers = ([*map(float, pieces[1::2])] for pieces in (before, after))
     return before[::2] == after[::2] and _same_thresholds(*numbers)
 

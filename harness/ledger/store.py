@@ -11,9 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from harness.digest import fingerprint
 from harness.errors import InputError, invalid_key
-from harness.ledger.changes import compared
+from harness.ledger.changes import NUMBER, compared
 from harness.ledger.folders import ledger_files
-from harness.ledger.records import Record
+from harness.ledger.records import EXPLANATIONS, Record
+from harness.paper import Paper
 from harness.reporting.files import write_whole
 from harness.reporting.result import JUDGED, Key, Result
 
@@ -56,6 +57,18 @@ class Ledger:
             if (self.records, self.listed) != before:
                 write_whole(self.path, self._text())
 
+    def results(self, paper: Paper) -> list[Result]:
+        """The entries as results, with the paper's own column first and its families in order."""
+        families = {family: place for place, family in enumerate(paper.probe_families)}
+
+        def place(result: Result) -> tuple[str, bool, int]:
+            is_own = result.labels.get(paper.columns) == paper.own_column
+            return result.claim, not is_own, families.get(result.family or "", -1)
+
+        whole = (record for record in self.records.values() if record.is_whole)
+        results = (r.as_result(self.model, group=paper.group_of(r.markers)) for r in whole)
+        return sorted(results, key=place)
+
     def _record(self, result: Result) -> None:
         old, new = self.records.get(result.key), Record.of(result)
         # Rounding alone is no reason to touch a file that is under version control.
@@ -97,7 +110,10 @@ def other_models(folder: Path, known: Iterable[str]) -> list[str]:
 
 
 def _setting(record: Record) -> tuple[object, ...]:
-    return record.is_whole, record.inputs, record.file, record.test, record.markers
+    """What an update renews although it is no change. Rounding can move a reason's numbers."""
+    told = {name: getattr(record, name) for name in EXPLANATIONS}
+    told |= {"reason": NUMBER.sub("", record.reason), "needed": None}
+    return record.is_whole, record.inputs, record.file, record.test, record.markers, told
 
 
 def _read(path: Path) -> _Contents:

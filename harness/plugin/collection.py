@@ -1,6 +1,7 @@
 """Which claims run on which models, and in what order."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import pytest
 from harness.entries import Entry
 from harness.errors import InputError, nearest, printable
 from harness.ledger.store import Ledger, other_models
+from harness.plugin.declaration import misspellings
 from harness.plugin.hooks import PENDING
 from harness.plugin.marker import Claim, applies, describe, entry_of, is_claim
 from harness.plugin.missing import Missing
@@ -70,6 +72,9 @@ class Collection:
             result = claim.stash[PENDING] = describe(claim, order, self._settings)
             self._first_to_claim.setdefault((result.model, result.key), claim)
         self._selected = dict.fromkeys(claims)
+        recorded = (key.claim for ledger in self._ledgers.values() for key in ledger.records)
+        for slip in misspellings(self._settings.paper, self.planned(), recorded):
+            warnings.warn(pytest.PytestConfigWarning(printable(slip)), stacklevel=1)
         if not self._settings.full:
             self._deselect(items, [claim for claim in claims if claim.get_closest_marker("full")])
 

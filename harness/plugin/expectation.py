@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from itertools import chain, pairwise
+from itertools import chain
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from harness.heads import HeadsLike, parse_heads
 from harness.probes import Probes, Source
 from harness.probes.check import check_tokens
 from harness.reporting.plots import AnyPlot, Plot
-from harness.reporting.result import RESULT, GridCell, Number, Result, Rung
+from harness.reporting.result import RESULT, GridCell, Number, Result, Rung, turns
 from harness.stats import Estimate, Finding, Verdict, beats_chance
 
 if TYPE_CHECKING:
@@ -74,14 +74,13 @@ class Expectation:
             check_finite(published=published)
         rungs, cells, drawn = _rungs(ladder or {}), _cells(grid or {}), _plots(plots)
         self.note(() if beside is None else beside)
-        turns = (b.choice for a, b in pairwise(rungs) if a.finding.verdict != b.finding.verdict)
         self._judged = replace(
             self._pending,
             **{field.name: getattr(finding, field.name) for field in fields(Finding)},
             published=None if published is None else float(published),
             plots=drawn,
             ladder=rungs,
-            turns_at=tuple(turns),
+            turns_at=turns(rungs),
             grid=cells,
         )
 

@@ -24,7 +24,7 @@ _COMPARED: pytest.StashKey[Result] = pytest.StashKey()
 # In JUnit an xfail looks like a skip, so the verdict travels as a property.
 _JUNIT_PROPERTIES = (
     *("claim", "model", "ablation", "family", "verdict", "quantity", "estimate", "unit", "n"),
-    *("reason", "undecided", "ledger", "change"),
+    *("reason", "refuted_as", "undecided", "ledger", "change"),
 )
 
 

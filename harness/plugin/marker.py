@@ -11,7 +11,6 @@ import pytest
 
 from harness.entries import PYTESTS_MARKERS, Entry
 from harness.errors import InputError
-from harness.paper import OTHER
 from harness.plugin.settings import RunSettings
 from harness.reporting.result import Result
 
@@ -79,18 +78,13 @@ def describe(item: pytest.Function, order: int, settings: RunSettings) -> Result
         overrides=settings.overrides,
         statement=" ".join(first_paragraph.split()),
         section=None if claim.section is None else str(claim.section),
-        group=group_of(markers, settings),
+        group=settings.paper.group_of(markers),
         extension=bool(paper_model) and not entry.answers_to(paper_model),
         markers=tuple(sorted(markers)),
         file=relative(item.path, settings.home),
         test=item.nodeid,
         order=order,
     )
-
-
-def group_of(markers: set[str], settings: RunSettings) -> str:
-    """With several groups' markers, the last of those groups."""
-    return next((g.marker for g in reversed(settings.paper.groups) if g.marker in markers), OTHER)
 
 
 def relative(path: Path, start: Path) -> str:

@@ -11,7 +11,7 @@ from harness.ledger.changes import unjudged
 from harness.ledger.records import Record
 from harness.ledger.store import Ledger
 from harness.plugin.hooks import PENDING
-from harness.plugin.marker import group_of, relative
+from harness.plugin.marker import relative
 from harness.plugin.search import Search
 from harness.plugin.settings import RunSettings
 from harness.reporting.result import Key, Result
@@ -125,7 +125,7 @@ class Missing:
             "it is recorded, but did not run",
             **record.key._asdict(),
             model=model,
-            group=group_of(set(markers), self._settings),
+            group=self._settings.paper.group_of(markers),
             file=record.file,
             test=nodeid,
         )

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import pytest
 
@@ -73,14 +74,14 @@ class Recorder:
             # Such as the project's other tests. A report that its settings ask for is still due.
             self._write_reports(session, Run([], self._settings.paper, self._why(failures)))
             return
-        inputs_were_read = self._find_problems(session, failures)
+        inputs_were_read, paper = self._find_problems(session, failures), self._settings.paper
         results = [
             replace(result, command=rerun_command(result, self._config, self._settings))
             for result in self._results.values()
         ]
         if self._settings.update and inputs_were_read:
             self._record(session, results)
-        self._run = Run(results, self._settings.paper, tuple(self._problems))
+        self._run = Run(results, paper, tuple(self._problems), recorded=self._recorded(results))
         self._write_reports(session, self._run)
 
     def summarise(self, reporter: pytest.TerminalReporter) -> None:
@@ -88,13 +89,29 @@ class Recorder:
             reporter.section("claims")
             for line in terminal.closing_lines(self._run):
                 reporter.line(line)
-            reporter.line(summary.counts(self._run), bold=True)
+            for line in summary.counts(self._run):
+                reporter.line(printable(line), bold=True)
             if not self._settings.update and any(map(_can_be_recorded, self._run.results)):
                 reporter.line("Run again with --claims-update to record these verdicts.")
         for line in self._written:
             reporter.line(printable(line))
         for problem in self._problems:
             reporter.line(printable(f"The run failed. {problem}"), red=True)
+
+    def _recorded(self, results: Sequence[Result]) -> tuple[Result, ...]:
+        """The entries that this run has not judged, if the paper's summary draws on any."""
+        settings = self._settings
+        if not settings.paper.claims:
+            return ()
+        try:
+            every = [
+                Ledger(settings.ledger, name).results(settings.paper) for name in settings.listed
+            ]
+        except InputError:  # That of a model which this run has no other use for.
+            return ()
+        superseded = {(r.model, r.key) for r in results if r.verdict != Verdict.NOT_RUN or r.change}
+        wanted = filter(settings.is_of_this_run, chain(*every))
+        return tuple(r for r in wanted if (r.model, r.key) not in superseded)
 
     def _why(self, failures: Sequence[problems.Failure]) -> tuple[str, ...]:
         return tuple(problems.of_others([f for f in failures if f.nodeid not in self._results]))

@@ -17,6 +17,7 @@ from harness.plugin import options
 from harness.plugin.root import absolute, project_folder
 from harness.probes import load_probes
 from harness.probes.mapping import parse_columns
+from harness.reporting.result import Result
 
 DRIFTS = ("any", "verdict")
 
@@ -109,8 +110,8 @@ class RunSettings:
         keeps_ledger = self._names_ledger or holds_ledger(self.ledger) or os.environ.get("CI")
         return bool(keeps_ledger) and not (self.named or self.overrides)
 
-    def is_of_this_run(self, record: Record) -> bool:
-        return (record.depth, record.overrides) == (self.depth, self.overrides)
+    def is_of_this_run(self, entry: Record | Result) -> bool:
+        return (entry.depth, entry.overrides) == (self.depth, self.overrides)
 
     def unread(self) -> list[str]:
         """A sentence for each of the user's inputs that no claim has read."""

@@ -34,7 +34,9 @@ class Suite:
         self.recorder = Recorder(config, settings)
 
     def expectation(self, item: pytest.Item) -> Expectation:
-        return item.stash.setdefault(EXPECTATION, Expectation(item.stash[PENDING]))
+        if EXPECTATION not in item.stash:
+            item.stash[EXPECTATION] = Expectation(item.stash[PENDING])
+        return item.stash[EXPECTATION]
 
     def entry_for(self, item: pytest.Function) -> Entry:
         """The claim's entry. Under a baseline it names the heads that the claim had there."""

@@ -4,7 +4,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import cycle, zip_longest
+from itertools import chain, cycle, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,13 @@ from matplotlib.ticker import MaxNLocator
 
 from harness.errors import printable
 from harness.reporting.plots import Curves, HeatMap, Null, Plot, Reliability
+from harness.stats.wording import count
 
-INK, FAINT = "#39424e", "#c3cad3"
+INK, MID, FAINT = "#39424e", "#8793a1", "#c3cad3"
+# The width of a bar of counts, on a scale of confidence.
+BAR = 0.028
 COLOURS = ("#1f5fa8", "#c2570c", "#12805c", "#8a4fa3", "#39424e")
-DASHES, MARKERS = ("-", "--", ":", "-."), "os^DvPX"
+DASHES, MARKERS, HATCH = ("-", "--", ":", "-."), "os^DvPX", "////"
 STYLE = {
     "figure.figsize": (4.6, 3.1),
     "font.size": 9,
@@ -57,16 +60,35 @@ def draw(plot: Plot) -> str:
 
 
 def _null(axes: Axes, plot: Null) -> None:
-    # Bins span the candidates too, so that a distant one does not leave the bars hair-thin.
-    edges = np.histogram_bin_edges([*plot.rivals, *plot.candidates.values()], bins=30)
-    rivals = axes.stairs(*np.histogram(plot.rivals, edges), fill=True, color=FAINT)
-    marks = [
-        axes.axvline(value, ymax=0.96, markevery=[1], **look)
-        for value, look in zip(plot.candidates.values(), _looks(), strict=False)
-    ]
-    axes.set(xlabel=_label(plot.xlabel), ylabel="rivals")
+    # Bins span the marks too, so that a distant one does not leave the bars hair-thin.
+    every = [*plot.rivals, *plot.estimated]
+    marked = [*plot.candidates.values(), *chain(*plot.intervals.values())]
+    edges = np.histogram_bin_edges([*every, *marked], bins=30)
+    measured, heights = (np.histogram(some, edges)[0] for some in (plot.rivals, every))
+    handles: list[Any] = []
+    for place, ((name, value), look) in enumerate(
+        zip(plot.candidates.items(), _looks(), strict=False)
+    ):
+        handles.append(axes.axvline(value, ymax=0.96, markevery=[1], **look))
+        if name in plot.intervals:
+            look.update(marker="|", markersize=8, transform=axes.get_xaxis_transform())
+            axes.plot(plot.intervals[name], [0.86 - 0.07 * place] * 2, **look)
+    names = [name + ", with its interval" * (name in plot.intervals) for name in plot.candidates]
+    handles.append(axes.stairs(measured, edges, fill=True, color=FAINT))
+    names.append(count(len(plot.rivals), "rival") + " measured" * bool(plot.estimated))
+    if plot.estimated:
+        handles.append(
+            axes.stairs(
+                heights, edges, baseline=measured, fill=True, fc="none", ec=MID, hatch=HATCH
+            )
+        )
+        names.append(f"{len(plot.estimated):,} partly estimated")
+    if plot.threshold is not None:
+        handles.append(axes.axvline(plot.threshold, color=INK, linestyle="--", linewidth=1))
+        names.append("threshold")
+    axes.set(xlabel=_label(plot.xlabel), ylabel="rivals", ylim=(0, 1.3 * max(1, heights.max())))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    _legend(axes, [*marks, rivals], [*plot.candidates, f"{len(plot.rivals):,} rivals"])
+    _legend(axes, handles, names)
 
 
 def _heat_map(axes: Axes, plot: HeatMap) -> None:
@@ -98,6 +120,9 @@ def _curves(axes: Axes, plot: Curves) -> None:
         axes.plot(plot.x, values, **look)[0]
         for values, look in zip(plot.series.values(), _looks(), strict=False)
     ]
+    for name, line in zip(plot.series, lines, strict=True):
+        if band := plot.intervals.get(name):
+            axes.fill_between(plot.x, *np.transpose(band), color=line.get_color(), alpha=0.15, lw=0)
     if plot.log_x:
         # Training starts at step 0, which a plain logarithmic axis would drop.
         smallest = min((abs(x) for x in plot.x if x), default=1)
@@ -107,7 +132,9 @@ def _curves(axes: Axes, plot: Curves) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     axes.set(xlabel=_label(plot.xlabel), ylabel=_label(plot.ylabel, 36))
     axes.grid(axis="y", color=FAINT, linewidth=0.5)
-    _legend(axes, lines, list(plot.series))
+    _legend(
+        axes, lines, [n + ", with its 95% interval" * (n in plot.intervals) for n in plot.series]
+    )
 
 
 def _reliability(axes: Axes, plot: Reliability) -> None:
@@ -117,8 +144,28 @@ def _reliability(axes: Axes, plot: Reliability) -> None:
     ]
     lowest = min([0.5, *(x for confidence, _ in plot.series.values() for x in confidence)])
     (ideal,) = axes.plot([lowest, 1], [lowest, 1], color=FAINT, zorder=0)
-    axes.set(xlabel="confidence", ylabel="accuracy")
+    axes.set_ylabel("accuracy")
+    (_counts_beneath(axes, plot) if plot.counts else axes).set_xlabel("confidence")
     _legend(axes, [*lines, ideal], [*plot.series, "calibrated"])
+
+
+def _counts_beneath(axes: Axes, plot: Reliability) -> Axes:
+    grid = axes.figure.add_gridspec(2, height_ratios=(5, 2))
+    axes.set_subplotspec(grid[0])
+    axes.tick_params(labelbottom=False)
+    beneath = axes.figure.add_subplot(grid[1], sharex=axes)
+    for place, ((name, (confidence, _)), look) in enumerate(
+        zip(plot.series.items(), _looks(), strict=False)
+    ):
+        if name in plot.counts:
+            # Side by side, since the series' bins have nearly the same confidence.
+            at = np.add(confidence, BAR * (place - (len(plot.series) - 1) / 2))
+            bars = beneath.bar(
+                at, plot.counts[name], BAR, fc=look["color"], ec="white", lw=0, hatch=HATCH * place
+            )
+            beneath.bar_label(bars, fmt="%g", fontsize=7)
+    beneath.set(ylabel="prompts", yticks=[], ymargin=0.35)
+    return beneath
 
 
 def _looks() -> Iterator[dict[str, Any]]:

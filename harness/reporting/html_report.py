@@ -11,6 +11,7 @@ from harness.errors import printable
 from harness.reporting import summary, wording
 from harness.reporting.json_report import provenance
 from harness.reporting.outline import anchor, outline
+from harness.reporting.overview import Overview
 from harness.reporting.plots import Plot
 from harness.reporting.result import Run, verdict_word
 from harness.reporting.scale import Scale
@@ -20,7 +21,7 @@ def render_html(run: Run) -> str:
     environment = _environment()
     environment.globals["paper"] = run.paper
     return environment.get_template("page.html").render(
-        run=run, sections=outline(run), provenance=provenance(run.results)
+        run=run, overview=Overview(run), sections=outline(run), provenance=provenance(run.results)
     )
 
 

@@ -18,10 +18,12 @@ _RUN = TypeAdapter(Run)
 
 
 def render_json(run: Run) -> str:
-    fields = _RUN.dump_python(run, mode="json")
+    fields = _RUN.dump_python(run, mode="json", exclude={"recorded"})
     report = {
         "format": FORMAT,
         "problems": fields["problems"],
+        "commit": run.commit,
+        "date": run.date,
         "paper": fields["paper"],
         "provenance": provenance(run.results),
         "results": fields["results"],

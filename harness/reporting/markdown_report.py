@@ -1,7 +1,7 @@
 """A run as GitHub-flavoured Markdown, for a job summary.
 
-Users' text goes in code spans and blocks: only there does GitHub leave mentions, emoji, bare
-addresses and dollar signs alone.
+Users' text goes in code spans and blocks unless it is plain: only there does GitHub leave mentions,
+emoji, bare addresses and dollar signs alone.
 """
 
 import re
@@ -9,11 +9,15 @@ from collections.abc import Iterable, Iterator
 
 from harness.errors import printable
 from harness.reporting import summary, terminal
+from harness.reporting.overview import Overview, Row
 from harness.reporting.result import JUDGED, Run
 
 # GitHub drops a summary of more than 1 MiB altogether.
 MAX_BYTES = 1_000_000
 LEFT_OUT = "Some parts did not fit here. The HTML and JSON reports hold everything."
+_MAY_BE_MARKUP = re.compile(
+    r"""[^\w.,;:'"%()\[\]/!?=+-]|_|://|www\.|:\S+:|\][(\[:]|!\[|\[!|gh-""", re.IGNORECASE
+)
 
 
 def render_markdown(run: Run) -> str:
@@ -30,7 +34,8 @@ def _blocks(run: Run) -> Iterator[str]:
     yield f"## Claims{f' of {_code(run.paper.title)}' if run.paper.title else ''}"
     if run.problems:
         yield f"**The run failed.**\n\n{_code_block(run.problems)}"
-    yield summary.counts(run)
+    yield from overview_blocks(Overview(run))
+    yield " ".join(map(_prose, summary.counts(run)))
     notes = summary.notes(run)
     urgent = summary.change_lines(run.results) | {summary.ERRORS: notes.pop(summary.ERRORS, [])}
     yield from (f"### {title}\n\n{_code_block(lines)}" for title, lines in urgent.items() if lines)
@@ -43,9 +48,44 @@ def _blocks(run: Run) -> Iterator[str]:
         yield _folded(f"Evidence: {group} ({len(results)})", lines)
 
 
+def overview_blocks(overview: Overview) -> Iterator[str]:
+    yield from map(_prose, overview.paragraphs)
+    if overview.rows:
+        header = ["The paper claims", "Published", "Measured here", "Verdict"]
+        yield _rows(header, map(_overview_row, overview.rows))
+    if overview.terms:
+        yield "\n".join(f"- *{_prose(f'{t}:')}* {_prose(m)}" for t, m in overview.terms.items())
+
+
+def _overview_row(row: Row) -> list[str]:
+    def lines(*texts: str) -> str:
+        return "<br>".join(filter(None, texts)).replace("|", r"\|")
+
+    reproduces = row.reproduces and _prose(f"Reproduces: {row.reproduces}")
+    return [
+        lines(_prose(row.statement), f"<sub>{_prose(row.name)}</sub>"),
+        lines(_prose(row.published), reproduces),
+        lines(_prose(row.value)),
+        lines(
+            f"**{row.verdict}.** {_prose(row.reason)}",
+            row.others and f"<sub>{_prose(row.others)}</sub>",
+        ),
+    ]
+
+
 def _table(table: summary.Table) -> str:
-    rows = [map(_cell, row) for row in (table.header, ["---"] * len(table.header), *table.rows)]
-    return "\n".join([table.title, "", *(f"| {' | '.join(row)} |" for row in rows)])
+    header, *rows = (list(map(_cell, row)) for row in (table.header, *table.rows))
+    return f"{table.title}\n\n{_rows(header, rows)}"
+
+
+def _rows(header: list[str], rows: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _prose(text: str) -> str:
+    """Text that follows the report's own words, with each word as code that could be markup."""
+    words = printable(text).split()
+    return " ".join(_code(word) if _MAY_BE_MARKUP.search(word) else word for word in words)
 
 
 def _cell(text: str) -> str:

@@ -1,6 +1,7 @@
 """What a claim wants drawn, as plain data that reports can store and render."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal, cast
 
 from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat
@@ -20,6 +21,7 @@ def _listed(values: Any) -> Any:
 
 Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed)]
 NumbersOrGaps = Annotated[list[FiniteFloat | None], BeforeValidator(_listed)]
+Interval = Annotated[tuple[FiniteFloat, FiniteFloat], BeforeValidator(_listed)]
 _NO_OTHER_KEYWORDS = ConfigDict(extra="forbid")
 
 
@@ -41,6 +43,9 @@ class Null(_ShownAsFigure):
         rivals: One number for each rival.
         candidates: The numbers to mark, by name.
         xlabel: What the numbers are.
+        threshold: The number that a candidate has to pass.
+        intervals: By name, a candidate's 95% interval.
+        estimated: Further rivals, whose numbers are estimates or forecasts. They are hatched.
     """
 
     title: str
@@ -48,6 +53,14 @@ class Null(_ShownAsFigure):
     candidates: dict[str, FiniteFloat]
     xlabel: str
     kind: Literal["null"] = "null"
+    _: KW_ONLY
+    threshold: FiniteFloat | None = None
+    intervals: dict[str, Interval] = Field(default_factory=dict)
+    estimated: Numbers = Field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.intervals.keys() <= self.candidates.keys():
+            raise InputError(f"Each interval of {self.title!r} needs a candidate of its name.")
 
 
 @explaining_arguments
@@ -80,6 +93,7 @@ class Curves(_ShownAsFigure):
         xlabel: What x is.
         ylabel: What the series' numbers are.
         log_x: Whether the axis is logarithmic. It keeps 0.
+        intervals: By a series' name, its 95% interval at each x, drawn as a band.
     """
 
     title: str
@@ -89,10 +103,14 @@ class Curves(_ShownAsFigure):
     ylabel: str
     log_x: bool = False
     kind: Literal["curves"] = "curves"
+    _: KW_ONLY
+    intervals: dict[str, list[Interval]] = Field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if any(len(values) != len(self.x) for values in self.series.values()):
             raise InputError(f"Each series of {self.title!r} needs one value for each x.")
+        if any(n not in self.series or len(i) != len(self.x) for n, i in self.intervals.items()):
+            raise InputError(f"The intervals of {self.title!r} need a series, and one for each x.")
 
 
 @explaining_arguments
@@ -103,17 +121,23 @@ class Reliability(_ShownAsFigure):
     Args:
         title: The caption.
         series: By name, a pair of lists: each bin's confidence, and each bin's accuracy.
+        counts: By a series' name, the number of prompts in each bin, drawn as bars beneath.
     """
 
     title: str
     series: dict[str, tuple[Numbers, Numbers]]
     kind: Literal["reliability"] = "reliability"
+    _: KW_ONLY
+    counts: dict[str, Numbers] = Field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if any(len(confidence) != len(accuracy) for confidence, accuracy in self.series.values()):
             raise InputError(
                 f"Each series of {self.title!r} needs an accuracy for each confidence."
             )
+        bins = {name: len(confidence) for name, (confidence, _) in self.series.items()}
+        if any(len(counts) != bins.get(name) for name, counts in self.counts.items()):
+            raise InputError(f"The counts of {self.title!r} need a series, and one for each bin.")
 
 
 AnyPlot = Null | HeatMap | Curves | Reliability

@@ -1,7 +1,9 @@
 """One claim's result on one model, and a run's results together."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import FiniteFloat, TypeAdapter
@@ -47,6 +49,11 @@ class Rung:
 
     choice: str
     finding: Finding
+
+
+def turns(ladder: Sequence[Rung]) -> tuple[str, ...]:
+    """The choices at which the verdict changes."""
+    return tuple(b.choice for a, b in pairwise(ladder) if a.finding.verdict != b.finding.verdict)
 
 
 @dataclass(frozen=True)
@@ -150,11 +157,23 @@ RESULT = TypeAdapter(Result)
 
 @dataclass(frozen=True)
 class Run(ShownAsTable):
-    """What every report is made from. `problems` say why the run failed, if it did."""
+    """What every report is made from.
+
+    Attributes:
+        results: In the order of the reports.
+        paper: Its declaration.
+        problems: Why the run failed, if it did.
+        commit: That of the project's repository, if it has one.
+        date: The day on which the run ended, in UTC.
+        recorded: What the ledger holds of results that did not run, for the summary to draw on.
+    """
 
     results: list[Result]
     paper: Paper = field(default_factory=Paper)
     problems: tuple[str, ...] = ()
+    commit: str | None = None
+    date: str | None = None
+    recorded: tuple[Result, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         groups = list(self.paper.reading_order)

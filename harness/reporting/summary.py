@@ -1,13 +1,14 @@
-"""A run boiled down to one line for each claim, and a line of counts."""
+"""Results joined into one verdict for each claim, and the tables and counts of those."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from harness.reporting.result import JUDGED, Result, Run, verdict_word
 from harness.reporting.wording import count, first_few
-from harness.stats import Undecided, Verdict, all_of
+from harness.stats import Finding, Undecided, Verdict, all_of
 
 K = TypeVar("K", bound=Hashable)
 
@@ -34,11 +35,23 @@ class Cell:
 
     results: Sequence[Result]
 
+    columns: str = "ablation"
+
+    @cached_property
+    def finding(self) -> Finding:
+        """The joint verdict. Each case is named by its other parameters."""
+        if error := next((r for r in self.results if r.verdict == Verdict.ERROR), None):
+            return error
+        if len(self.results) == 1:
+            return self.results[0]
+        return all_of({self.case(result) or "the whole": result for result in self.results})
+
+    def case(self, result: Result) -> str:
+        return ", ".join(label for name, label in result.labels.items() if name != self.columns)
+
     @property
     def verdict(self) -> Verdict:
-        if any(result.verdict == Verdict.ERROR for result in self.results):
-            return Verdict.ERROR
-        return all_of({result.name: result for result in self.results}).verdict
+        return self.finding.verdict
 
     @property
     def changed(self) -> bool:
@@ -72,7 +85,7 @@ def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, li
 def cells(results: Iterable[Result], columns: str) -> dict[str, Cell]:
     """By the value of the parameter `columns`, in the order that the claims give them."""
     by_column = grouped(results, lambda result: result.labels.get(columns, ONLY_COLUMN))
-    return {column: Cell(group) for column, group in by_column.items()}
+    return {column: Cell(group, columns) for column, group in by_column.items()}
 
 
 def tables(run: Run) -> list[Table]:
@@ -134,34 +147,79 @@ def notes(run: Run) -> dict[str, list[str]]:
     return {title: lines for title, lines in found.items() if lines}
 
 
-def counts(run: Run) -> str:
-    verdicts = Counter(result.verdict for result in run.current)
-    standing = Counter(r.ledger for r in run.results if r.verdict in JUDGED or r.change)
+def claim_cells(run: Run, results: Iterable[Result]) -> list[Cell]:
+    """One cell for each claim on each model: that of the paper's own column, or else its first."""
+    joint = (result for result in results if result.subject == result.claim)
+    each = (cells(own, run.paper.columns) for own in grouped(joint, _claim_and_model).values())
+    column = own_column(run)
+    return [found.get(column) or next(iter(found.values())) for found in each]
+
+
+def own_column(run: Run) -> str:
+    """The column that stands for the paper's own procedure."""
+    names = [name for name in cells(run.current, run.paper.columns) if name != ONLY_COLUMN]
+    declared = run.paper.own_column
+    return declared if declared and declared in names else next(iter(names), ONLY_COLUMN)
+
+
+def tally(found: Iterable[Cell]) -> str:
+    """Such as "1 supported, 3 refuted, 2 inconclusive (1 tie, 1 short of data)"."""
+    findings = [cell.finding for cell in found]
+    verdicts = Counter(finding.verdict for finding in findings)
     always = (Verdict.SUPPORTED, Verdict.REFUTED, Verdict.INCONCLUSIVE)
-    shown = [verdict for verdict in Verdict if verdict in always or verdicts[verdict]]
-    line = ", ".join(f"{verdicts[verdict]} {verdict.replace('-', ' ')}" for verdict in shown)
-    against = ", ".join(f"{number} {name}" for name, number in standing.items())
-    if kinds := Counter(result.undecided for result in run.current if result.undecided):
+    texts = {
+        v: f"{verdicts[v]} {v.replace('-', ' ')}" for v in Verdict if v in always or verdicts[v]
+    }
+    if kinds := Counter(finding.undecided for finding in findings if finding.undecided):
         ties, short = count(kinds[Undecided.TIE], "tie"), kinds[Undecided.SHORT_OF_DATA]
-        line += f". Of the inconclusive: {ties}, {short} short of data"
-    return (
-        f"{line}.{f' Ledger: {against}.' if against else ''} "
-        'Exit status 0 means "as recorded", not "the paper holds".'
-    )
+        texts[Verdict.INCONCLUSIVE] += f" ({ties}, {short} short of data)"
+    return ", ".join(texts.values())
+
+
+def counts(run: Run) -> list[str]:
+    """Claims on the paper's own models, then extensions, and then how the run itself went."""
+    claims = [r for r in run.current if not run.paper.reading_order[r.group].replicates]
+    found, column = claim_cells(run, claims), own_column(run)
+    own = [cell for cell in found if not cell.results[0].extension]
+    others = [c for c in found if c.results[0].extension and c.verdict != Verdict.NOT_RUN]
+    where = " on the paper's own models" * any(result.extension for result in claims)
+    how = f", with {column} {run.paper.columns}" * (column != ONLY_COLUMN)
+    lines = [f"Claims{where}{how}: {tally(own)}."] * bool(own)
+    lines += [f"Extensions to other models{how}: {tally(others)}."] * bool(others)
+    standing = Counter(map(_standing, run.results))
+    results = ", ".join(f"{number} {name}" for name, number in standing.items()) or "none"
+    return [
+        *lines,
+        f'Results: {results}. Exit status 0 means "as recorded", not "the paper holds".',
+    ]
+
+
+def reproduced(results: Iterable[Result]) -> str:
+    """Such as "11 of 12", or nothing. A ladder starts from a number that is counted already."""
+    verdicts = [r.verdict for r in results if r.verdict in JUDGED and not r.ladder]
+    return f"{verdicts.count(Verdict.SUPPORTED)} of {len(verdicts)}" if verdicts else ""
+
+
+def _standing(result: Result) -> str:
+    if result.verdict in JUDGED or result.change:
+        return result.ledger
+    return "in error" if result.verdict == Verdict.ERROR else "not run"
+
+
+def _claim_and_model(result: Result) -> tuple[str, str]:
+    return result.subject, result.model
 
 
 def _reproduced(run: Run) -> Iterator[str]:
-    """A ladder starts from a number that is counted already."""
-    numbers = (result for result in run.current if result.verdict in JUDGED and not result.ladder)
-    for marker, own in grouped(numbers, lambda result: result.group).items():
-        if (group := run.paper.reading_order[marker]).replicates:
-            yield f"{group.title}: {sum(r.verdict == Verdict.SUPPORTED for r in own)} of {len(own)}"
+    for marker, own in grouped(run.current, lambda result: result.group).items():
+        if (group := run.paper.reading_order[marker]).replicates and reproduced(own):
+            yield f"{group.title}: {reproduced(own)}"
 
 
 def _by_column(title: str, results: Sequence[Result], columns: str) -> Table:
     headings = sorted(cells(results, columns), key=lambda name: name == ONLY_COLUMN)
     rows = []
-    for (claim, model), group in grouped(results, lambda r: (r.subject, r.model)).items():
+    for (claim, model), group in grouped(results, _claim_and_model).items():
         found = cells(group, columns)
         rows.append([claim, model, *(str(found.get(name, "")) for name in headings)])
     return Table(title, ["claim", "model", *headings], rows)

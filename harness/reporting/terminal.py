@@ -7,6 +7,7 @@ from tabulate import tabulate
 
 from harness.errors import printable
 from harness.reporting import summary, wording
+from harness.reporting.overview import Overview
 from harness.reporting.result import Result, Run, verdict_word
 from harness.stats import Finding
 
@@ -27,8 +28,29 @@ def verdict_lines(result: Result) -> list[str]:
 
 
 def closing_lines(run: Run) -> Iterator[str]:
-    for section in (_ladders(run.results), _notes(run), _tables(run)):
+    """The summary leads, where the project has declared a paper to sum up."""
+    leading = _overview(Overview(run)) if run.paper.title else ()
+    for section in (leading, _ladders(run.results), _notes(run), _tables(run)):
         yield from map(printable, section)
+
+
+def _overview(overview: Overview) -> Iterator[str]:
+    for paragraph in overview.paragraphs:
+        yield from (*_wrapped(paragraph), "")
+    for row in overview.rows:
+        yield f"{row.verdict}: {row.name}"
+        for heading, text in row.facts.items():
+            yield from _wrapped(text, f"  {heading}".ljust(VERDICT_WIDTH + 1))
+        yield ""
+    for term, meaning in overview.terms.items():
+        yield from _wrapped(meaning, f"{term}: ", hanging=2)
+    yield from [""] * bool(overview.terms)
+
+
+def _wrapped(text: str, start: str = "", hanging: int | None = None) -> list[str]:
+    indent = " " * (len(start) if hanging is None else hanging)
+    whole = printable(start + text)
+    return textwrap.wrap(whole, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _parts(finding: Finding) -> Iterator[str]:
@@ -58,8 +80,12 @@ def _ladders(results: Sequence[Result]) -> Iterator[str]:
             header = ["choice changed", "verdict (<- turns)", "n", "measured", "rule"]
             yield from _table(summary.Table(f"Ladder: {result.name}", header, rows))
         if result.grid:
-            header, *rows = wording.grid(result)
-            yield from _table(summary.Table(f"Grid: {result.name}", header, rows))
+            quantity, columns, grid = wording.grid(result)
+            rows = [
+                [row, *(wording.verdict_and_number(cell) if cell else "" for cell in cells)]
+                for row, cells in grid.items()
+            ]
+            yield from _table(summary.Table(f"Grid: {result.name}", [quantity, *columns], rows))
 
 
 def _notes(run: Run) -> Iterator[str]:
@@ -74,6 +100,6 @@ def _tables(run: Run) -> Iterator[str]:
 
 def _table(table: summary.Table) -> Iterator[str]:
     header, *rows = ([*map(printable, row)] for row in [table.header, *table.rows])
-    yield from textwrap.wrap(printable(table.title), WIDTH)
+    yield from _wrapped(table.title)
     yield from tabulate(rows, header, disable_numparse=True).splitlines()
     yield ""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from harness.reporting.result import Number, Result, verdict_word
 from harness.stats.finding import Finding
 from harness.stats.wording import count as count
-from harness.stats.wording import estimate as estimate
 from harness.stats.wording import sample_size, with_unit
 
 
@@ -14,6 +13,22 @@ def number(shown: Finding | Number | str) -> str:
     if isinstance(shown, str):
         return shown
     return with_unit(shown.estimate, shown.interval, shown.unit)
+
+
+def verdict(finding: Finding) -> str:
+    """Such as "REFUTED, opposite sign"."""
+    return ", ".join(filter(None, (verdict_word(finding.verdict), finding.qualifier)))
+
+
+def sentence(text: str) -> str:
+    """On one line, with a capital and a full stop."""
+    text = " ".join(text.split())
+    return text[:1].upper() + text[1:] + "." * bool(text and text[-1] not in ".?!")
+
+
+def section(result: Result) -> str:
+    """Such as "section 5.3", or "Abstract"."""
+    return "section " * (result.section or " ")[0].isdigit() + (result.section or "")
 
 
 def measured(finding: Finding) -> str:
@@ -34,17 +49,16 @@ def size(finding: Finding) -> str:
     return sample_size(finding.n, finding.clusters)
 
 
-def grid(result: Result) -> list[list[str]]:
-    """A result's grid as a header and rows, in which each cell has its verdict and its number."""
-    texts = {
-        (cell.row, cell.column): verdict_word(cell.finding.verdict)
-        + f" {number(cell.finding)}" * (cell.finding.estimate is not None)
-        for cell in result.grid
-    }
-    rows, columns = (list(dict.fromkeys(names)) for names in zip(*texts, strict=True))
-    quantity = ", ".join(dict.fromkeys(cell.finding.quantity or "" for cell in result.grid))
-    cells = ([row, *(texts.get((row, column), "") for column in columns)] for row in rows)
-    return [[quantity, *columns], *cells]
+def verdict_and_number(finding: Finding) -> str:
+    return verdict_word(finding.verdict) + f" {number(finding)}" * (finding.estimate is not None)
+
+
+def grid(result: Result) -> tuple[str, list[str], dict[str, list[Finding | None]]]:
+    """What a result's grid measures, its columns, and each row's findings."""
+    found = {(cell.row, cell.column): cell.finding for cell in result.grid}
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
+    quantity = ", ".join(dict.fromkeys(finding.quantity or "" for finding in found.values()))
+    return quantity, columns, {row: [found.get((row, c)) for c in columns] for row in rows}
 
 
 def beside(result: Result) -> dict[str, str]:

@@ -9,7 +9,7 @@ from harness.grouping import MIN_TEMPLATES
 from harness.stats.central_rank import unexceptional
 from harness.stats.combine import all_of, any_of, benjamini_hochberg
 from harness.stats.estimate import Estimate
-from harness.stats.finding import Finding, Undecided, Verdict
+from harness.stats.finding import Finding, RefutedAs, Undecided, Verdict
 from harness.stats.items import item_means
 from harness.stats.leave_out import jackknife
 from harness.stats.means import mean, mean_difference
@@ -25,6 +25,7 @@ __all__ = [
     "Estimate",
     "Finding",
     "Ranking",
+    "RefutedAs",
     "Undecided",
     "Verdict",
     "all_of",

@@ -49,16 +49,16 @@ def unexceptional(
     p_highest, p_lowest = places.p_top(p_above), places.p_top(p_below)
     finding = replace(blank, p_for=p_for, p_against=min(p_highest, p_lowest))
     if min(p_highest, p_lowest) < ALPHA:
-        reason = f"exceptionally {'high' if p_highest < p_lowest else 'low'}"
+        reason = f"it is exceptionally {'high' if p_highest < p_lowest else 'low'}"
         finding = replace(finding, verdict=Verdict.REFUTED, reason=reason)
     elif p_for < ALPHA:
         reason = "rivals are shown to lie on both sides of it"
         finding = replace(finding, verdict=Verdict.SUPPORTED, reason=reason)
     else:
         nearer_tail = spread.plain_t(leads) * (1 if np.median(leads) > 0 else -1)
-        problem = "shown neither in a tail nor out of both"
+        problem = "it is shown neither in a tail nor out of both"
         finding = unsettled(finding, problem, growth_of_t(*places.shortfall(nearer_tail)))
-    return finding.noting(f"above {int((leads > 0).sum())} of {sets} sets").scoped()
+    return finding.noting(f"it lies above {int((leads > 0).sum())} of {sets} rivals").scoped()
 
 
 def _checked(statistic: Callable[[Indices], ArrayLike]) -> Callable[[Indices], ArrayLike]:

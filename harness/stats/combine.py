@@ -1,6 +1,7 @@
 """Verdicts on claims with several parts."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,16 @@ from harness.stats.finding import ALPHA, Finding, Verdict, check_findings
 from harness.stats.inputs import checked_items
 from harness.stats.means import mean
 from harness.stats.settling import as_open_as, growth_of_t, unsettled
+from harness.stats.wording import listed
+
+_MOST_NAMED = 4
+_OUTCOMES = {
+    Verdict.SUPPORTED: "holds",
+    Verdict.REFUTED: "fails",
+    Verdict.INCONCLUSIVE: "is undecided",
+    Verdict.NOT_RUN: "was not run",
+    Verdict.ERROR: "ended in an error",
+}
 
 
 @explaining_arguments
@@ -62,18 +73,15 @@ def benjamini_hochberg(
     # An effect of exactly zero on every item is no discovery.
     p_values = [estimate.p_value(0) if estimate.value else 1.0 for estimate in estimates.values()]
     adjusted = dict(zip(effects, scipy.stats.false_discovery_control(p_values), strict=True))
-    parts = {}
+    parts, control = {}, f"control of the false discovery rate among {len(effects)}"
     for name in candidates:
         estimate, q = estimates[name], adjusted[name]
         part = estimate.positive(negligible) if negligible else estimate.above(0)
         if part.verdict == Verdict.SUPPORTED and q < ALPHA:
-            part = replace(part, p_for=q, reason=f"survives FDR control among {len(effects)}")
+            part = replace(part, p_for=q, reason=f"it survives {control}")
         elif part.verdict == Verdict.SUPPORTED:
-            problem, growth = (
-                "positive, but not after FDR control",
-                _growth_to_survive(part.p_for, q),
-            )
-            part = unsettled(part.inconclusive(problem), problem, growth)
+            problem = f"it is positive, but not after {control}"
+            part = unsettled(part.inconclusive(problem), problem, _growth_to_survive(part.p_for, q))
         parts[name] = part.scoped()
     return replace(all_of(parts), rule=f"above 0 at a false discovery rate of {ALPHA:.0%}")
 
@@ -139,14 +147,16 @@ def _decide(
     still_open = [name for name, part in parts.items() if part.verdict != by_all]
     failed = [name for name, part in parts.items() if part.verdict == Verdict.ERROR]
 
-    def because(name: str, verdict: Verdict, lead: str = "") -> Finding:
-        return replace(combined, verdict=verdict, reason=f"{lead}{name}: {parts[name].reason}")
+    def reason(name: str) -> str:
+        tally = f"{_tally(parts)}; " * (count > 1)
+        return f"{tally}for {name}, {parts[name].reason}"
+
+    def because(name: str, verdict: Verdict) -> Finding:
+        miss = parts[name].refuted_as
+        return replace(combined, verdict=verdict, reason=reason(name), refuted_as=miss)
 
     if not still_open:
-        name = max(parts, key=lambda name: _coarse(p_all[name]))
-        return because(
-            name, by_all, f"all {count} parts are {by_all}, least clearly " * (count > 1)
-        )
+        return because(max(parts, key=lambda name: _coarse(p_all[name])), by_all)
     if opposed and p[by_one] < ALPHA:
         return because(min(opposed, key=lambda name: _coarse(p_one[name])), by_one)
     if failed:
@@ -155,14 +165,31 @@ def _decide(
         return because(still_open[0], Verdict.NOT_RUN)
     if opposed:
         name = min(opposed, key=lambda name: _coarse(p_one[name]))
-        problem = f"{name}: {by_one} alone, but not after correcting for {count} parts"
+        problem = f"for {name} it is {by_one} alone, but not after correcting for {count} parts"
         part = unsettled(parts[name], problem, _growth_to_survive(p_one[name], count * p_one[name]))
         return as_open_as(combined, part, part.reason)
     # One part that leans the other way could decide it. Without one, the hardest must be settled.
     leaning = [name for name in still_open if p_one[name] < p_all[name] and parts[name].needed]
     choose = min if leaning else max
     name = choose(leaning or still_open, key=lambda name: parts[name].needed or math.inf)
-    return as_open_as(combined, parts[name], f"{name}: {parts[name].reason}")
+    return as_open_as(combined, parts[name], reason(name))
+
+
+def _tally(parts: Mapping[str, Finding]) -> str:
+    """Such as "it holds for a and b, but has the opposite sign for c"."""
+    names = defaultdict(list)
+    for name, part in sorted(parts.items(), key=lambda named: [*Verdict].index(named[1].verdict)):
+        outcome = part.refuted_as.predicate if part.refuted_as else _OUTCOMES[part.verdict]
+        names[outcome].append(name)
+
+    def which(some: list[str]) -> str:
+        if len(some) <= _MOST_NAMED:
+            return listed(some)
+        return f"{'all' if len(some) == len(parts) else f'{len(some)} of the'} {len(parts)} parts"
+
+    first, *others = (f"{outcome} for {which(some)}" for outcome, some in names.items())
+    link = "but" if _OUTCOMES[Verdict.SUPPORTED] in names else "and"
+    return f"it {first}" + f", {link} {', and '.join(others)}" * bool(others)
 
 
 def _p_value(part: Finding, verdict: Verdict) -> float:

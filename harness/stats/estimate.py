@@ -17,7 +17,7 @@ from harness.arguments import (
 )
 from harness.display import ShownAsTable
 from harness.errors import InputError
-from harness.stats.finding import ALPHA, Finding, Verdict
+from harness.stats.finding import ALPHA, Finding, RefutedAs, Verdict
 from harness.stats.items import MIN_ITEMS, Units
 from harness.stats.settling import as_open_as, growth_to, short_of_data, too_few, unsettled
 from harness.stats.spread import Spread
@@ -65,11 +65,7 @@ class Estimate(ShownAsTable):
         check_count(n=self.n)
 
     def __str__(self) -> str:
-        if self.value is None:
-            return "undefined"
-        if self.interval is None:
-            return f"{self.value:+.3f}"
-        return f"{self.value:+.3f} [{self.interval[0]:+.3f}, {self.interval[1]:+.3f}]"
+        return "undefined" if self.value is None else with_unit(self.value, self.interval)
 
     @property
     def is_defined(self) -> bool:
@@ -198,8 +194,7 @@ class Estimate(ShownAsTable):
         p_against = self.p_value(sign * negligible) if value <= negligible else 1.0
         tested = replace(blank, p_for=p_for, p_against=p_against)
         if p_against < ALPHA:
-            reason = _short_of(sign * negligible, sign * high, sign)
-            return replace(tested, verdict=Verdict.REFUTED, reason=reason)
+            return _refuted(tested, sign * negligible, sign)
         # Excluding either end would decide it, and the estimate cannot be near both.
         short = self._growth_to_exclude(sign * negligible) if value < negligible else math.inf
         growth = min(short, self._growth_to_exclude(0) if value > 0 else math.inf)
@@ -209,9 +204,7 @@ class Estimate(ShownAsTable):
     def _size(self, blank: Finding, rule: str, floor: float, ceiling: float) -> Finding:
         """Judge the claim that the truth lies between `floor` and `ceiling`."""
         assert self.value is not None
-        assert self.interval is not None
-        bounds = blank.thresholds
-        value, (low, high) = self.value, self.interval
+        value, bounds = self.value, blank.thresholds
         # A value exactly on a bound is within a range, but it is not beyond a margin.
         inside = floor <= value <= ceiling if len(bounds) == 2 else floor < value < ceiling
         p = max(map(self.p_value, bounds if inside else [floor if value <= floor else ceiling]))
@@ -223,13 +216,7 @@ class Estimate(ShownAsTable):
             return unsettled(tested, problem, self._growth_to_exclude(hardest))
         if inside:
             return replace(tested, verdict=Verdict.SUPPORTED, reason=f"the interval is {rule}")
-        if len(bounds) == 2:
-            reason = _outside("low", floor) if value < floor else _outside("high", ceiling)
-        elif ceiling == math.inf:
-            reason = _short_of(floor, high, sign=1)
-        else:
-            reason = _short_of(ceiling, low, sign=-1)
-        return replace(tested, verdict=Verdict.REFUTED, reason=reason)
+        return _refuted(tested, floor, 1) if value <= floor else _refuted(tested, ceiling, -1)
 
     def _growth_to_exclude(self, bound: float) -> float:
         assert self.value is not None
@@ -266,25 +253,29 @@ def student(
     return Estimate(value, ends, n or units.n, p_value, spreads=(below, above)).on(units)
 
 
-def _outside(side: str, bound: float) -> str:
-    return f"too {side}: the whole interval is {'below' if side == 'low' else 'above'} {bound:g}"
-
-
-def _short_of(margin: float, nearest_end: float, sign: int) -> str:
-    side, direction = ("low", "below") if sign > 0 else ("high", "above")
-    if sign * margin < 0:
-        return _outside(side, margin)
-    if sign * nearest_end < 0:
-        return f"opposite sign: the whole interval is {direction} 0"
-    if nearest_end == margin:
-        return f"too small: the interval does not pass {margin:g}"
-    return f"too small: the whole interval is {direction} {margin:g}"
+def _refuted(tested: Finding, bound: float, sign: int) -> Finding:
+    """For a claim that the truth lies beyond `bound`: above it if `sign` is 1, else below."""
+    assert tested.interval is not None
+    nearest_end = max(tested.interval) if sign > 0 else min(tested.interval)
+    kind = RefutedAs.SMALLER_THAN_CLAIMED
+    if sign * bound < 0:
+        kind = RefutedAs.LARGER_THAN_CLAIMED
+    elif sign * nearest_end < 0:
+        kind, bound = RefutedAs.OPPOSITE_SIGN, 0
+    where = f"whole interval is {'below' if sign > 0 else 'above'}"
+    where = "interval does not pass" if nearest_end == bound else where
+    reason = f"the value {kind.predicate}: its {where} {bound:zg}"
+    return replace(tested, verdict=Verdict.REFUTED, reason=reason, refuted_as=kind)
 
 
 def _without_effect(share: Finding, effect: Finding) -> Finding:
     """A share of an effect that may be zero means nothing, so it has no estimate."""
     share = replace(share, parts={"the whole effect": effect})
-    if effect.verdict != Verdict.REFUTED:
-        return as_open_as(share, effect, f"the effect to share is uncertain ({effect.reason})")
-    reason = f"there is no effect to share out ({effect.reason})"
-    return replace(share, verdict=Verdict.NOT_APPLICABLE, reason=reason)
+    is_absent = effect.verdict == Verdict.REFUTED
+    reason = (
+        f"it is a share of an effect that is not {'there' if is_absent else 'shown to be there'}; "
+        f"for that effect, {effect.reason}"
+    )
+    if is_absent:
+        return replace(share, verdict=Verdict.NOT_APPLICABLE, reason=reason)
+    return as_open_as(share, effect, reason)

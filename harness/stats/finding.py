@@ -48,6 +48,21 @@ class Undecided(_Word):
     """It lies so near its threshold that a far larger study would not decide either."""
 
 
+class RefutedAs(_Word):
+    """How a refuted value misses its claim."""
+
+    OPPOSITE_SIGN = "opposite-sign"
+    SMALLER_THAN_CLAIMED = "smaller-than-claimed"
+    LARGER_THAN_CLAIMED = "larger-than-claimed"
+    OUTRANKED = "outranked"
+
+    @property
+    def predicate(self) -> str:
+        """What the value does, as in "the value has the opposite sign"."""
+        verb = "has the" if self is RefutedAs.OPPOSITE_SIGN else "is"
+        return f"{verb} {self.replace('-', ' ')}"
+
+
 @explaining_arguments
 @dataclass(frozen=True)
 class Finding(ShownAsTable):
@@ -61,6 +76,7 @@ class Finding(ShownAsTable):
         clusters: The number of templates. An item without one counts as one.
         by_template: Whether they were the units of evidence, so that it holds for new wordings.
         undecided: Which kind of INCONCLUSIVE it is; None for any other verdict.
+        refuted_as: How a REFUTED value misses its claim, where the rule can say.
         needed: About how many units would settle one that is short of data, if that is known.
         rule: What the verdict required, in words.
         thresholds: The numbers in that rule.
@@ -90,6 +106,7 @@ class Finding(ShownAsTable):
     by_template: bool = False
     undecided: Undecided | None = None
     needed: int | None = None
+    refuted_as: RefutedAs | None = None
 
     def __post_init__(self) -> None:
         check_text(reason=self.reason, rule=self.rule)
@@ -98,7 +115,9 @@ class Finding(ShownAsTable):
             check_interval(interval=self.interval)
         # NumPy scalars and JSON's strings and lists all become the declared types.
         is_open = self.verdict == Verdict.INCONCLUSIVE
+        miss = self.refuted_as if self.verdict == Verdict.REFUTED else None
         plain = {
+            "refuted_as": RefutedAs(miss) if miss else None,
             "undecided": Undecided(self.undecided) if is_open and self.undecided else None,
             "needed": self.needed if is_open else None,
             "verdict": Verdict(self.verdict),
@@ -112,6 +131,11 @@ class Finding(ShownAsTable):
         }
         for name, value in plain.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def qualifier(self) -> str:
+        """Which kind of REFUTED or INCONCLUSIVE it is, such as "opposite sign" or "tie"."""
+        return (self.refuted_as or self.undecided or "").replace("-", " ")
 
     @explaining_arguments
     def named(self, quantity: str, unit: str | None = None) -> Self:

@@ -84,7 +84,8 @@ class Race:
                 self._looks = _looks(self._units.count, min(enough, FIRST_LOOK))
             if not self._support_in_reach:
                 sample = np.flatnonzero(self.seen == 0)[:_PERCENTILE_SAMPLE]
-                return self._look(sample, 0, enough, share=1.0)
+                self._look(sample, 0, enough, share=1.0)
+                return
         self._start_all()
         size = _HARDEST_BLOCK
         while len(contenders := self._contenders()):
@@ -93,7 +94,6 @@ class Race:
             while len(block := np.intersect1d(block, self._contenders())):
                 self._advance(block)
             size *= 2
-        return None
 
     def percentile(self) -> tuple[float, tuple[float, float]]:
         """The share of rivals below the candidate, from those that were measured.

@@ -1,7 +1,7 @@
 """Whether a candidate's effect is among the largest of its rivals'."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -19,13 +19,14 @@ from harness.arguments import (
 )
 from harness.display import ShownAsTable
 from harness.stats import wording
-from harness.stats.finding import A_FINDING, ALPHA, Finding, Verdict
+from harness.stats.finding import A_FINDING, ALPHA, Finding, RefutedAs, Verdict
 from harness.stats.inputs import checked_items, finite_numbers
 from harness.stats.items import MIN_ITEMS, Floats, Indices, Units
 from harness.stats.means import mean
 from harness.stats.places import Places
 from harness.stats.race import Race
 from harness.stats.settling import growth_of_t, short_of_data, too_few, unsettled
+from harness.stats.wording import count
 
 Rival = TypeVar("Rival")
 
@@ -44,6 +45,9 @@ class Ranking(ShownAsTable):
         rival_effects: The measured rivals' means, in the order given. For one that met only some of
             the items, it is an estimate: the candidate's mean, less its lead over that rival.
         estimated: How many of them are such estimates.
+        is_estimated: For each of them, whether it is one.
+        interval: The 95% interval of the candidate's mean.
+        threshold: The effect of the rival that it has to pass, if enough rivals were measured.
     """
 
     finding: Finding
@@ -51,17 +55,17 @@ class Ranking(ShownAsTable):
     percentile: float | None = None
     rival_effects: Floats = field(default_factory=lambda: np.empty(0))
     estimated: int = 0
+    is_estimated: tuple[bool, ...] = ()
+    interval: tuple[float, float] | None = None
+    threshold: float | None = None
 
     def _table_rows(self) -> list[tuple[str, str]]:
-        rivals = wording.count(len(self.rival_effects), "rival")
+        rivals = count(len(self.rival_effects), "rival")
         if len(self.rival_effects):
-            lowest, highest = float(min(self.rival_effects)), float(max(self.rival_effects))
-            rivals += (
-                f", with effects from {wording.estimate(lowest)} to {wording.estimate(highest)}"
-            )
+            rivals += f", with effects from {wording.spanning(self.rival_effects.tolist())}"
         return [
             *self.finding._table_rows(),
-            ("effect", wording.estimate(self.effect)),
+            ("effect", wording.with_unit(self.effect)),
             ("measured", rivals),
         ]
 
@@ -126,12 +130,12 @@ def rank(
         n=units.n,
         clusters=units.clusters,
         by_template=units.by_template,
-        reason=f"the effect itself: {size.reason}",
+        reason=f"for the effect itself, {size.reason}",
         rule=f"top {100 * top:g}% and {size.rule}",
         thresholds=(100 * (1 - places.spared / max(1, sample)),),
         quantity=f"percentile of the {own_mean.quantity or 'effect'} among its rivals"
         + ", lowest at the top" * lowest,
-        unit=None,
+        unit=wording.PERCENT,
         parts={"the effect itself": size},
     )
     if is_withheld or (size.verdict == Verdict.REFUTED and not (census and sets)):
@@ -162,20 +166,28 @@ def rank(
 
     percentile, interval = race.percentile()
     ranked = replace(unranked, estimate=percentile, interval=interval, sampled=True)
-    finding = _judge(ranked, race, places).noting(_standing(race, sample, sets))
-    if len(helped := race.helped):
-        fewest = wording.count(race.seen[helped].min(), "template" if units.by_template else "item")
-        finding = finding.noting(
-            f"for {len(helped)} of them, a forecast was corrected by measuring {fewest} or more"
-        )
+    finding = _judge(ranked, race, places, _standing(race, sets))
+    for note in _how_measured(race, units, sample, sets):
+        finding = finding.noting(note)
     if top * sets < 1:
-        finding = finding.noting(
-            f"with fewer than {math.ceil(1 / top)} sets, first place is the most that can be shown"
-        )
+        few = f"with fewer than {math.ceil(1 / top)} rivals"
+        finding = finding.noting(f"{few}, first place is the most that can be shown")
     measured = race.measured[np.argsort(order[race.measured])]
     effects = (own_mean.value or 0.0) - sign * race.leads[measured]
-    estimated = int((race.seen[measured] < units.count).sum())
-    return Ranking(finding.scoped(), own_mean.value, percentile, effects, estimated)
+    is_estimated = tuple((race.seen[measured] < units.count).tolist())
+    best_first = effects[np.argsort(race.leads[measured])].tolist()
+    # Where rivals were drawn at random and few were needed, the best may not be among them.
+    has_the_best = race.hardest.any() or len(measured) == sample
+    return Ranking(
+        finding.scoped(),
+        own_mean.value,
+        percentile,
+        effects,
+        sum(is_estimated),
+        is_estimated,
+        own_mean.interval,
+        best_first[max(0, places.spared)] if has_the_best else None,
+    )
 
 
 def _table(call: str, effects: ArrayLike, rivals: int, rows: int) -> Floats:
@@ -185,7 +197,7 @@ def _table(call: str, effects: ArrayLike, rivals: int, rows: int) -> Floats:
     return table
 
 
-def _judge(size: Finding, race: Race, places: Places) -> Finding:
+def _judge(size: Finding, race: Race, places: Places, standing: str) -> Finding:
     """Add the rivals' evidence to a finding whose verdict is still that of the effect's size."""
     p_top, p_not_top = places.p_top(race.p_leads), places.p_not_top(race.p_losses)
     finding = replace(
@@ -193,34 +205,41 @@ def _judge(size: Finding, race: Race, places: Places) -> Finding:
         p_for=max(p_top, size.p_for or 0.0),
         p_against=min(p_not_top, size.p_against or 0.0),
     )
-    if size.verdict == Verdict.REFUTED:
-        return finding
-    if p_not_top < ALPHA:
-        reason = f"beaten by {_rivals(len(race.winners))}"
-        return replace(finding, verdict=Verdict.REFUTED, reason=reason)
-    if size.verdict == Verdict.INCONCLUSIVE:
-        return finding
+    beaten = f"is shown below {count(len(race.winners), 'rival')}"
+    if p_not_top < ALPHA and size.verdict != Verdict.REFUTED:
+        refuted = replace(finding, verdict=Verdict.REFUTED, refuted_as=RefutedAs.OUTRANKED)
+        return replace(refuted, reason=f"{standing}, and {beaten}")
+    if size.verdict != Verdict.SUPPORTED:
+        return finding.noting(standing)
     unbeaten = int((race.seen[race.unbeaten] > 0).sum())
     if p_top < ALPHA:
-        reason = f"above all but {_rivals(unbeaten)}" if unbeaten else "above every rival"
-        return replace(finding, reason=reason)
+        which = f"all but {count(unbeaten, 'rival')}" if unbeaten else "every rival"
+        return replace(finding, reason=f"{standing}, and is shown above {which}")
+    level = unbeaten - len(race.winners)
+    nearest = "nearest rival" if level == 1 else f"{level:,} nearest rivals"
+    doubts = [beaten] * bool(len(race.winners))
+    doubts += [f"cannot be told from the {nearest}"] * (level > 0)
+    problem = f"{standing}, but {' and '.join(doubts) or 'is not shown above the others'}"
     critical, reached = places.shortfall(race.projected_t)
-    problem = f"not shown above {_rivals(unbeaten)}"
     if reached < 0:
-        return short_of_data(finding, f"{problem}; short of data: it takes a census of the sets")
+        return short_of_data(finding, f"{problem}; short of data: it takes a census of the rivals")
     return unsettled(finding, problem, growth_of_t(critical, reached))
 
 
-def _standing(race: Race, sample: int, sets: int) -> str:
+def _standing(race: Race, sets: int) -> str:
+    """Such as "it ranks 2nd of 287", which counts the candidate."""
+    measured, place = len(race.measured), 1 + int((race.leads[race.measured] <= 0).sum())
+    among = f"{measured + 1:,}" if measured == sets else f"the {measured + 1:,} measured"
+    forecasts = f" ({len(race.helped):,} of them partly forecast)" * bool(len(race.helped))
+    return f"it ranks {wording.ordinal(place)} of {among}{forecasts}"
+
+
+def _how_measured(race: Race, units: Units, sample: int, sets: int) -> Iterator[str]:
     measured, hardest = len(race.measured), int(race.hardest.sum())
-    place = f"place {1 + int((race.leads[race.measured] <= 0).sum())} against"
-    pool = f"{sets:,} sets" if sample == sets else f"a seeded sample of {sample} of {sets:,} sets"
-    if measured == sample:
-        return f"{place} {pool}"
-    if not hardest:
-        return f"{place} the first {measured} of {pool}"
-    return f"{place} the {hardest} likeliest winners and a random {measured - hardest} of {pool}"
-
-
-def _rivals(count: int) -> str:
-    return f"{count} rival{'' if count == 1 else 's'}"
+    if measured < sets:
+        chosen = f"the {hardest} likeliest winners and " * bool(hardest)
+        pool = f"a seeded sample of {sample:,} among " * (hardest and sample < sets)
+        yield f"the rivals are {chosen}a random {measured - hardest:,} of {pool}{sets:,}"
+    if len(race.helped):
+        fewest = count(race.seen[race.helped].min(), "template" if units.by_template else "item")
+        yield f"each forecast was corrected by measuring {fewest} or more"

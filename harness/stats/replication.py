@@ -39,7 +39,7 @@ def reproduces(
         measured,
         interval,
         n,
-        reason=f"{'matches' if close else 'differs from'} the published {published:g}",
+        reason=f"it {'matches' if close else 'differs from'} the published {published:g}",
         rule=f"within {tolerance:g} of {published:g}",
         thresholds=(low, high),
     )

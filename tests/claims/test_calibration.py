@@ -41,10 +41,10 @@ def test_reliability_matches_binning_by_hand(gaps):
     for gap in gaps:
         confidence = chance_of_target(abs(gap))
         bins.setdefault(min(9, math.floor(10 * confidence)), []).append((confidence, gap > 0))
-    expected = [(*np.mean(own, axis=0), len(own) / len(gaps)) for _, own in sorted(bins.items())]
+    expected = [(*np.mean(own, axis=0), len(own)) for _, own in sorted(bins.items())]
     assert np.transpose(calibration.reliability(gaps)) == pytest.approx(np.array(expected))
-    error = sum(share * abs(confidence - accuracy) for confidence, accuracy, share in expected)
-    assert calibration.expected_calibration_error(gaps) == pytest.approx(error)
+    error = sum(rows * abs(confidence - accuracy) for confidence, accuracy, rows in expected)
+    assert calibration.expected_calibration_error(gaps) == pytest.approx(error / len(gaps))
 
 
 def test_only_an_overconfident_model_has_a_calibration_error():

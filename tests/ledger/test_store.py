@@ -6,9 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import InputError
+from harness.ledger.changes import compared
 from harness.ledger.folders import holds_ledger
+from harness.ledger.records import Record
 from harness.ledger.store import Ledger
-from tests.support.sample_results import HOSTILE, result
+from harness.paper import Paper
+from harness.reporting.result import Number, Rung
+from tests.support.sample_results import HOSTILE, finding, result
 
 NAMES = st.text("ab-./ é", min_size=1, max_size=5)
 
@@ -98,3 +102,28 @@ def test_every_model_has_a_file_of_its_own_inside_the_folder(models):
     paths = {Ledger(Path("absent"), model).path for model in models}
     assert len(paths) == len(models)
     assert all(path.parent == Path("absent") and len(path.name) < 255 for path in paths)
+
+
+def test_entries_read_as_results_with_their_explanations(tmp_path):
+    told = {"statement": "It gains.", "section": "5", "reason": "too small", "extension": True}
+    whole = result(
+        "refuted",
+        **told,
+        refuted_as="smaller-than-claimed",
+        parts={"a": finding()},
+        beside={"intact": Number(2.5, unit="nats")},
+        ladder=(Rung("theirs", finding()), Rung("ours", finding("refuted"))),
+        markers=("headline",),
+    )
+    Ledger(tmp_path, "medium").update([whole], listed=True)
+    (read,) = Ledger(tmp_path, "medium").results(Paper())
+    assert {name: getattr(read, name) for name in told} == told
+    assert (read.qualifier, read.group, read.turns_at) == (whole.qualifier, "headline", ("ours",))
+    assert compared(read, Record.of(whole)).ledger == "as recorded"
+
+
+def test_new_words_renew_an_entry_and_are_no_change(ledger):
+    reworded = result(reason="other words", inputs={"weights": "a", "probes": "b"})
+    assert compared(reworded, ledger.records[reworded.key]).ledger == "as recorded"
+    ledger.update([reworded], listed=True)
+    assert ledger.records[reworded.key].reason == "other words"

@@ -112,7 +112,7 @@ def assert_red_once(run, *texts):
 
 
 def test_the_mutations_cover_every_field_but_those_that_explain_the_others():
-    explanations = {"reason", "undecided", "needed"}
+    explanations = {"reason", "refuted_as", "undecided", "needed"}
     assert MUTATIONS.keys() == {field.name for field in fields(Finding)} - explanations
 
 
@@ -157,7 +157,7 @@ def test_rounding_alone_is_green(project, unit, random):
     rounded = json.loads(json.dumps(report(unit)), parse_float=jittered)
     rounded["finding"]["reason"] = "put another way"
     run = rerun(project, report(unit), rounded)
-    run.stdout.fnmatch_lines(["* Ledger: 1 as recorded. *"])
+    run.stdout.fnmatch_lines(["Results: 1 as recorded. *"])
     assert run.ret == 0
 
 

@@ -56,7 +56,7 @@ def recorded(measuring):
 
 
 def assert_as_recorded(run):
-    run.stdout.fnmatch_lines(["* Ledger: 4 as recorded. *"])
+    run.stdout.fnmatch_lines(["Results: 4 as recorded. *"])
     assert run.ret == 0
 
 

@@ -103,7 +103,7 @@ def test_a_folder_elsewhere_never_moves_the_ledger(project, tmp_path):
     )
     assert project.run(".", "--claims-model", elsewhere, "--claims-update").ret == 0
     (project.root / "pytest.ini").unlink()
-    project.run("--claims-model", elsewhere).stdout.fnmatch_lines(["* Ledger: 1 as recorded. *"])
+    project.run("--claims-model", elsewhere).stdout.fnmatch_lines(["Results: 1 as recorded. *"])
     assert [file.parent.parent for file in tmp_path.rglob("elsewhere-*.json")] == [project.root]
 
 

@@ -66,7 +66,7 @@ def test_a_claim_file_alone_gets_the_bundled_models_and_a_ledger(empty_project, 
     assert empty_project.run("-m", "gpt2", "--claims-update").ret == 0
     assert empty_project.recorded("gpt2-medium") == {"a": "refuted", "b": "supported"}
     run = empty_project.run("-m", "gpt2", workers)
-    run.stdout.fnmatch_lines(["2 supported, 2 refuted, 0 inconclusive. Ledger: 4 as recorded.*"])
+    run.stdout.fnmatch_lines(["Claims: 2 supported, 2 refuted, 0 *", "Results: 4 as recorded.*"])
     assert run.ret == 0
 
 

@@ -11,7 +11,7 @@ from tests.support.floats import near
 VERDICT_LINES = [
     "SUPPORTED      a on toy: +1.000 [+0.808, +1.192], n=40: the interval is above 0",
     "REFUTED        b on toy: -1.000 [-1.192, -0.808], n=40: "
-    "opposite sign: the whole interval is below 0",
+    "the value has the opposite sign: its whole interval is below 0",
 ]
 CLOSING = [
     "claim    model    verdict",
@@ -19,8 +19,8 @@ CLOSING = [
     "a        toy      SUPPORTED",
     "b        toy      REFUTED",
     "",
-    "1 supported, 1 refuted, 0 inconclusive. Ledger: 2 as recorded. "
-    'Exit status 0 means "as recorded", not "the paper holds".',
+    "Claims: 1 supported, 1 refuted, 0 inconclusive.",
+    'Results: 2 as recorded. Exit status 0 means "as recorded", not "the paper holds".',
 ]
 
 

@@ -1,10 +1,11 @@
 """A project's declaration of its paper."""
 
+from datetime import date
 from pathlib import Path
 
 import pytest
 
-from tests.plugin.project import assert_one_sentence
+from tests.plugin.project import assert_one_sentence, spawn
 
 PAPER = """
 title = "On Toys"
@@ -16,6 +17,8 @@ groups = [{ marker = "central", title = "Central claims" }]
 models = ["unreleased"]
 options.corpus = { help = "a corpus that is 100% the authors'" }
 glossary.toy = "A small model."
+own_column = "erase"
+claims.main = { published = "+1 point", reproduced_by = "minor" }
 """
 CLAIMS = """
 @pytest.mark.claim("minor")
@@ -52,6 +55,41 @@ def test_the_reports_follow_the_declaration(declared):
     assert report["paper"]["thesis"] == "Toys are 100% fun."
     assert report["results"][-1]["command"].endswith("--claims-corpus=corpus")
     declared.run("--help").stdout.fnmatch_lines(["*a corpus that is 100% the authors'"])
+
+
+def test_the_summary_takes_what_did_not_run_from_the_ledger(declared):
+    summary = ["*On Toys*", "*with erase method, the paper's own.", "SUPPORTED: main on toy"]
+    summary.append("  Published    +1 point")
+    run = declared.run("--claims-corpus=corpus", "--claims-update")
+    run.stdout.fnmatch_lines([*summary, "  Reproduces   yes, 1 of 1 numbers"])
+    declared.run("-mcentral").stdout.fnmatch_lines([*summary, "  Reproduces * (as recorded)"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ('"minor"', '"minors"', "*has the claim 'minors', and a test 'minor'."),
+        ('"erase"', '"erased"', "*has the column 'erased', and a test 'erase'."),
+        ('"method"', '"methods"', "*has the parameter 'methods', and a test 'method'."),
+    ],
+)
+def test_a_misspelt_name_in_the_declaration_is_pointed_out(declared, old, new, warning):
+    declared.run().stdout.no_fnmatch_line("*declaration has*")
+    declared.write("paper.toml", PAPER.replace(old, new))
+    declared.run().stdout.fnmatch_lines([warning])
+
+
+def test_reports_name_the_commit_where_there_is_one(declared):
+    declared.run("--claims-json=r.json")
+    assert declared.read("r.json")["commit"] is None
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for command in (["init"], ["add", "paper.toml"], ["commit", "-m", "First"]):
+        assert spawn(*git, *command).ret == 0
+    (head,) = spawn("git", "rev-parse", "--short", "HEAD").outlines
+    declared.write("paper.toml", f"{PAPER}\n")
+    declared.run("--claims-json=r.json")
+    assert declared.read("r.json")["commit"] == f"{head}-dirty"
+    assert date.fromisoformat(declared.read("r.json")["date"]).year >= 2025
 
 
 def test_a_claim_that_needs_data_is_an_opt_in(declared):

@@ -36,7 +36,7 @@ def test_a_claim_whose_teardown_fails_is_not_recorded(project):
         """,
     )
     run = project.run("--claims-update")
-    run.stdout.fnmatch_lines(["1 supported, 0 refuted, 0 inconclusive, 1 error.*"])
+    run.stdout.fnmatch_lines(["Claims: 1 supported, 0 refuted, 0 inconclusive, 1 error."])
     assert run.ret == 1
     assert project.recorded() == {"a": "supported"}
 

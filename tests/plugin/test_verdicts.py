@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.stats.wording import signed
 from tests.plugin.project import INCONCLUSIVE, REFUTED, SUPPORTED, assert_one_sentence
 
 
@@ -27,7 +28,7 @@ def test_outcome(project, recorded, found, word, outcome, status):
         project.run("--claims-update")
     project.finding(a=found)
     run = project.run()
-    run.stdout.fnmatch_lines([f"{word:<14} a on toy: {found:+.3f} [[]*], n=40: *"])
+    run.stdout.fnmatch_lines([f"{word:<14} a on toy: {signed(found)} [[]*], n=40: *"])
     run.assert_outcomes(**{outcome: 1})
     assert run.ret == status
 
@@ -86,7 +87,7 @@ def test_a_crash_is_an_error_and_is_never_recorded(project, marker, body, reason
     project.run("--claims-update")
     project.claims(f'{marker}\n@pytest.mark.claim("a")\ndef test_a(expect):\n    {body}')
     run = project.run("--claims-update")
-    run.stdout.fnmatch_lines([f"ERROR * a on toy: {reason}", "0 supported, 0 refuted, *1 error.*"])
+    run.stdout.fnmatch_lines([f"ERROR * a on toy: {reason}", "Claims: 0 supported, *1 error."])
     assert run.ret == 1
     assert project.recorded() == {"a": "refuted"}
 

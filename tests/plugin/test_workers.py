@@ -49,9 +49,9 @@ def test_workers_share_the_machine_and_the_cache_and_record_the_same(measuring, 
     assert used == {"cuda:0": "in the team: True", "cuda:1": "in the team: True"}
 
     Path("conftest.py").unlink()
-    measuring.run().stdout.fnmatch_lines(["* Ledger: 4 as recorded. *"])
+    measuring.run().stdout.fnmatch_lines(["Results: 4 as recorded. *"])
     assert loads == []
-    measuring.run("--cache-clear").stdout.fnmatch_lines(["* Ledger: 4 as recorded. *"])
+    measuring.run("--cache-clear").stdout.fnmatch_lines(["Results: 4 as recorded. *"])
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_worker_that_dies_leaves_an_error(project, moment):
     )
     project.write("conftest.py", die)
     run = project.run("-n1", "--claims-update")
-    run.stdout.fnmatch_lines(["  a on toy: its worker died", "1 supported, *1 error.*"])
+    run.stdout.fnmatch_lines(["  a on toy: its worker died", "Claims: 1 supported, *1 error."])
     assert run.ret == 1
     assert project.recorded() == {"b": "supported"}
 

@@ -1,20 +1,53 @@
 """The HTML report in a real Chromium."""
 
+import shlex
 import shutil
+import sys
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness.reporting.html_report import render_html
-from harness.reporting.result import Run
+from harness.reporting.result import Result, Run, Rung
 from harness.stats import Verdict
-from tests.support.sample_results import HOSTILE, plots, result, run_saying, whole_run
+from tests.plugin.project import REFUTED, SUPPORTED, Project, spawn
+from tests.support.sample_results import HOSTILE, finding, plots, result, run_saying, whole_run
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 
 PHONE, TABLET, DESKTOP = 360, 1024, 1280
 UNFOLD = "document.querySelectorAll('details').forEach(details => details.open = true)"
+LADDER = (Rung("as published", finding()), Rung("true zero", finding("refuted", -0.3)))
+# What a clean run lacks, and the words that must be seen for it without a click.
+STATES = {
+    "changed": ([result(ledger="changed", change="was REFUTED")], ["CHANGED", "was REFUTED"]),
+    "error": ([result("error", reason="it crashed")], ["ERROR", "it crashed"]),
+    "not run": ([Result.without_verdict("no data", claim="a", model="m")], ["NOT RUN", "No data"]),
+    "cut short": (Run([result()], problems=("It was cut short.",)), ["run failed", "cut short"]),
+    "ladder": ([result(ladder=LADDER, turns_at=("true zero",))], ["true zero", "turns here"]),
+    "many models": (
+        [result(model=f"model-{n}", extension=True) for n in range(12)],
+        [f"model-{n}" for n in range(12)],
+    ),
+}
+# The least contrast between any text and what lies behind it, as WCAG defines it.
+LEAST_CONTRAST = """() => {
+  const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+  const linear = c => (c /= 255) <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4;
+  const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+  const behind = node => {
+    const colour = channels(getComputedStyle(node).backgroundColor);
+    if (colour[3] !== 0) return colour;
+    return node.parentElement ? behind(node.parentElement) : [255, 255, 255];
+  };
+  const texts = [...document.querySelectorAll("body *")].filter(node => node instanceof HTMLElement
+    && [...node.childNodes].some(child => child.nodeType === 3 && child.data.trim()));
+  const ink = node => channels(getComputedStyle(node).color);
+  const ratios = texts.map(node => light(ink(node)) / light(behind(node)));
+  return Math.min(...ratios.map(ratio => Math.max(ratio, 1 / ratio)));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +88,7 @@ def test_hostile_names_stay_text(show):
     page.evaluate(UNFOLD)
     assert page.locator("#planted, script").count() == 0
     assert [seen for seen in page.seen if not seen.startswith("data:")] == [page.url]
-    for place in ("th.model", "tbody th a", "h3", "figcaption", ".reason", ".rerun code", "dd"):
+    for place in ("h1", "tbody th a", "h3", "figcaption", ".reason", ".rerun code", "dd"):
         assert HOSTILE in page.locator(place).all_inner_texts()
 
 
@@ -70,6 +103,7 @@ def test_the_page_never_scrolls_sideways(show, results, width):
 @pytest.mark.parametrize("width", [PHONE, DESKTOP])
 def test_a_verdict_in_the_table_leads_to_its_folded_evidence_and_back(show, width):
     page = show(whole_run(), width)
+    page.locator("#extensions ~ .verdicts", has_text="Other claims").locator("summary").click()
     link = page.locator("tr", has_text="claim-20").get_by_title("pythia-160m, mean")
     evidence = page.locator(link.get_attribute("href"))
     expect(evidence).to_be_hidden()
@@ -87,4 +121,76 @@ def test_a_verdict_in_the_table_leads_to_its_folded_evidence_and_back(show, widt
 @pytest.mark.parametrize("width", [PHONE, DESKTOP])
 def test_verdicts_are_told_apart_without_colour(show, width):
     page = show([result(verdict, claim=verdict.name) for verdict in Verdict], width)
-    assert len(set(page.locator("td .verdict").all_inner_texts())) == len(Verdict)
+    assert len(set(page.locator(".own .verdict").all_inner_texts())) == len(Verdict)
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+@pytest.mark.parametrize("state", STATES)
+def test_each_state_shows_without_a_click(show, state, width):
+    results, words = STATES[state]
+    page = show(results, width)
+    seen = page.locator("body").inner_text()
+    assert [word for word in words if word not in seen] == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def words_of(page):
+    return set(page.locator("body").inner_text().split())
+
+
+def test_a_phone_drops_no_word(show):
+    run = replace(run_saying("Words"), results=[*run_saying("Words").results, *whole_run()[:96]])
+    page = show(run)
+    page.evaluate(UNFOLD)
+    wide = words_of(page)
+    page.set_viewport_size({"width": PHONE, "height": 800})
+    # Only the headings of a table's columns give way to its rows.
+    assert wide - words_of(page) <= {"Claim", "Verdict", "verdict"}
+
+
+def test_print_holds_all_that_is_folded(show):
+    page = show([replace(one, reason=f"reason-{n}") for n, one in enumerate(whole_run()[:96])])
+    folded = words_of(page)
+    page.emulate_media(media="print")
+    printed = words_of(page)
+    page.evaluate(UNFOLD)
+    assert printed == words_of(page) >= {f"reason-{n}" for n in range(96)}
+    assert "reason-95" not in folded
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("media", ["screen", "print"])
+def test_all_text_can_be_read_in_either_scheme(show, scheme, media):
+    every = [result(verdict, claim=verdict.name) for verdict in Verdict]
+    page = show(replace(run_saying("Words"), results=[*run_saying("Words").results, *every]))
+    page.emulate_media(color_scheme=scheme, media=media)
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+    is_dark = page.evaluate("getComputedStyle(document.body).color") == "rgb(228, 232, 238)"
+    assert is_dark == ((scheme, media) == ("dark", "screen"))
+
+
+def test_the_keyboard_leads_from_the_summary_to_a_rerun_command(show):
+    page = show([result(claim=f"claim-{n}", command=f"pytest -k {n}") for n in range(13)])
+    for key in ("Tab", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_have_text("claim-1 on medium")
+    expect(page.locator(":focus")).to_have_css("outline-style", "solid")
+    for key in ("Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("pytest -k 1", exact=True)).to_be_in_viewport()
+
+
+def test_a_rerun_command_runs_as_it_is_copied_from_the_page(browser, tmp_path):
+    project = Project(tmp_path, None)
+    project.write("pytest.ini", "[pytest]\nclaims_models = models.toml")
+    project.write("models.toml", '[toy]\nid = "nobody/toy"')
+    project.finding("it's here/test_two.py", a=SUPPORTED, b=REFUTED)
+    project.spawn("--claims-update", "--claims-html=report.html", cwd=tmp_path)
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        rerun = page.locator(".rerun").last
+        rerun.locator("summary").click()
+        rerun.locator("code").click()
+        copied = page.evaluate("getSelection().toString()")
+    again = spawn(sys.executable, "-m", *shlex.split(copied), cwd=tmp_path)
+    again.stdout.fnmatch_lines(["REFUTED * b on toy: *", "Results: 1 as recorded.*"])

@@ -17,24 +17,23 @@ def texts(soup, selector):
     return [" ".join(node.text.split()) for node in soup.select(selector)]
 
 
-def test_each_verdict_stands_under_its_model_and_ablation():
+def test_the_papers_own_models_come_first_and_extensions_apart():
     soup = page(
         result("refuted", model="small", ablation="mean", extension=True),
         result("supported", ablation="zero"),
         result("supported", ablation="mean", family="facts"),
         result("refuted", ablation="mean", family="logic"),
     )
-    assert texts(soup, "th.model") == ["medium", "small"]
-    assert texts(soup, ".columns th") == ["mean", "zero"] * 2
-    cells = [cell.a and cell.a["aria-label"] for cell in soup.select("tbody td")]
-    assert cells == ["REFUTED (1/2)", "SUPPORTED", "REFUTED", None]
-    assert len(soup.select("td.own")) == 2
+    assert texts(soup, ".own thead th") == ["Claim", "zero", "mean"]
+    assert texts(soup, ".own td") == ["zero SUPPORTED", "mean REFUTED (1/2)"]
+    assert texts(soup, ".extended td") == ["small mean REFUTED"]
+    assert soup.select_one("#extensions").find_previous("table")["class"][-1] == "own"
 
 
 def test_a_claim_shows_all_that_is_needed_to_judge_and_rerun_it():
     fields = {"section": "5.3", "family": "facts", "beside": {"intact": "+2.6"}}
     (card,) = texts(page(result(**fields, warnings=("few items",))), "article")
-    for shown in ("It gains.", "Section 5.3", "facts", "+0.300 [+0.200, +0.400]", "n=40"):
+    for shown in ("It gains.", "section 5.3", "facts", "+0.300 [+0.200, +0.400]", "n=40"):
         assert shown in card
     for shown in ("rule: above 0.05", "its reason", "intact +2.6", "few items", "pytest -k a"):
         assert shown in card
@@ -71,14 +70,14 @@ def test_changes_come_before_the_table_and_include_claims_that_are_gone():
         "gain on medium: was REFUTED",
         "old on medium: it is gone",
     ]
-    assert texts(soup, "td .long") == ["SUPPORTED CHANGED", "SUPPORTED"]
+    assert texts(soup, ".own td") == ["SUPPORTED CHANGED", "SUPPORTED"]
     assert not page(result()).select("#changed")
 
 
 def test_a_model_that_was_not_asked_for_takes_no_column_but_says_how_to_run_it():
     skipped = Result.without_verdict("use -m large", claim="gain", model="large", extension=True)
     soup = page(result(), skipped)
-    assert texts(soup, "th.model") == ["medium"]
+    assert not soup.select(".extended, #extensions")
     assert "NOT RUN: use -m large" in soup.article.text
 
 
@@ -104,7 +103,7 @@ def test_text_adds_no_markup():
 
 
 def test_control_characters_are_spelt_out():
-    assert texts(page(result(statement="a\nb\u202e\ud800")), "h3") == [r"a\nb\u202e\ud800"]
+    assert texts(page(result(statement="a\nb\u202e\ud800")), "article h3") == [r"a\nb\u202e\ud800"]
 
 
 def test_a_whole_run_is_small_and_every_link_has_one_target():
@@ -113,7 +112,7 @@ def test_a_whole_run_is_small_and_every_link_has_one_target():
     ids = [node["id"] for node in soup.find_all(id=True)]
     assert len(html.encode()) < 2_000_000
     assert len(ids) == len(set(ids))
-    assert {link["href"] for link in soup.find_all("a")} == {f"#{name}" for name in ids}
+    assert {link["href"][1:] for link in soup.find_all("a")} == {*ids} - {"summary", "extensions"}
 
 
 def test_findings_of_different_quantities_do_not_share_a_scale():
@@ -122,13 +121,36 @@ def test_findings_of_different_quantities_do_not_share_a_scale():
     assert float(bar["x2"].rstrip("%")) - float(bar["x1"].rstrip("%")) > 30
 
 
+def test_an_interval_too_narrow_for_the_shared_scale_gets_its_own():
+    narrow = result("refuted", 0.002, family="b", interval=(0.001, 0.003), thresholds=(0.4,))
+    _, line = page(result(estimate=3.0, family="a"), narrow).select(".number-line")
+    bar = line.select_one(".interval")
+    assert float(bar["x2"].rstrip("%")) - float(bar["x1"].rstrip("%")) > 20
+    assert texts(line, "text") == ["0.4 →", "zoomed"]
+
+
+def test_the_two_ways_to_miss_a_claim_look_different():
+    kinds = ("opposite-sign", "smaller-than-claimed")
+    soup = page(*(result("refuted", claim=kind, refuted_as=kind) for kind in kinds))
+    assert [texts(soup, f"#summary .{kind}") for kind in kinds] == [
+        ["opposite sign"],
+        ["smaller than claimed"],
+    ]
+
+
+def test_the_footer_has_the_commit_and_the_date():
+    run = Run([result()], commit="1a2b3c4-dirty", date="2030-02-01")
+    soup = BeautifulSoup(render_html(run), "html.parser")
+    assert texts(soup, "footer dd")[:2] == ["1a2b3c4, with uncommitted changes", "2030-02-01"]
+
+
 def test_the_page_names_the_paper_and_opens_with_any_failure():
     soup = BeautifulSoup(render_html(run_saying("Words")), "html.parser")
     assert soup.header.find(True)["id"] == "failed"
-    assert texts(soup, "#top p")[:2] == ["On Words, by Words.", "The paper's thesis: Words"]
-    assert "Words: Words" in texts(soup, ".note li")
+    assert texts(soup, "#summary p")[0] == 'The paper is "Words", by Words. Its thesis: Words'
+    assert texts(soup, "#summary .terms div") == ["Words Words"]
     assert not page(result()).select("#failed")
 
 
 def test_a_run_without_results_says_so():
-    assert "0 supported, 0 refuted" in page().header.text
+    assert "Results: none." in page().header.text

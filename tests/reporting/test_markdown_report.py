@@ -18,26 +18,31 @@ def rendered(run):
     return BeautifulSoup(parser.render(render_markdown(run)), "html.parser")
 
 
-def test_it_gives_counts_then_changes_then_verdicts_then_evidence():
+def test_it_gives_the_summary_then_changes_then_verdicts_then_evidence():
     changed = result("refuted", claim="moved", ledger="changed", change="was SUPPORTED")
     soup = rendered(Run([result(), changed]))
-    assert soup.p.text.startswith("1 supported, 1 refuted")
-    assert soup.table.find_previous("pre").text == "moved on medium: was SUPPORTED\n"
-    rows = [[cell.text for cell in row("td")] for row in soup.tbody("tr")]
+    assert soup.p.text.startswith("Judged here, the claims stand at 1 supported, 1 refuted")
+    overview, verdicts = soup("table")
+    assert [row("td")[-1].strong.text for row in overview.tbody("tr")] == [
+        "SUPPORTED.",
+        "REFUTED, CHANGED.",
+    ]
+    assert verdicts.find_previous("pre").text == "moved on medium: was SUPPORTED\n"
+    rows = [[cell.text for cell in row("td")] for row in verdicts.tbody("tr")]
     assert rows == [["gain", "medium", "SUPPORTED"], ["moved", "medium", "REFUTED CHANGED"]]
     assert "+0.300 [+0.200, +0.400], n=40: its reason" in soup.details.text
 
 
 @example(HOSTILE)
 @example("a\n\n# b\\")
-@given(st.text("a`|\\*_~<>&#![]()-\n", min_size=1))
+@given(st.text("a`|\\*_~<>&#![]()-\n").filter(str.strip))
 def test_text_stays_text(text):
     def shape(soup):
         return [tag.name for tag in soup.find_all(True) if tag.name != "code"]
 
     soup = rendered(run_saying(text))
     assert shape(soup) == shape(rendered(run_saying("plain")))
-    assert [cell.text for cell in soup.tbody.tr("td")[:2]] == [printable(text)] * 2
+    assert [cell.text for cell in soup("tbody")[1].tr("td")[:2]] == [printable(text)] * 2
 
 
 def test_what_github_would_turn_into_links_emoji_or_formulas_is_code():

@@ -56,7 +56,7 @@ def test_an_estimate_shows_no_share_of_an_effect_that_is_not_there():
 
 
 @pytest.mark.parametrize(
-    ("shift", "rivals"), [(5, "3 rivals, with effects from +0.000 to +2.000"), (-5, "0 rivals")]
+    ("shift", "rivals"), [(5, "3 rivals, with effects from 0.000 to +2.000"), (-5, "0 rivals")]
 )
 def test_a_ranking_shows_its_rivals(shift, rivals):
     ranking = stats.rank(ROWS + shift, ITEMS, range(3), rival_effects, top=0.5, margin=0)

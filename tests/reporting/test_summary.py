@@ -105,20 +105,34 @@ def test_notes_name_each_cause_once():
 
 def test_counts_keep_verdicts_apart_from_the_ledger():
     results = [
-        result(ledger="changed"),
-        result("refuted", ledger="as recorded"),
-        result("error"),
-        result("not-run", ledger="gone", change="it is gone"),
+        result(claim="a", ledger="changed"),
+        result("refuted", claim="b", ledger="as recorded"),
+        result("error", claim="c"),
+        result("not-run", claim="d", ledger="gone", change="it is gone"),
     ]
-    assert summary.counts(Run(results)).startswith(
-        "1 supported, 1 refuted, 0 inconclusive, 1 error. Ledger: 1 changed, 1 as recorded, 1 gone."
-    )
+    claims, standing = summary.counts(Run(results))
+    assert claims == "Claims: 1 supported, 1 refuted, 0 inconclusive, 1 error."
+    assert standing.startswith("Results: 1 changed, 1 as recorded, 1 in error, 1 gone.")
+
+
+def test_counts_are_of_claims_under_the_papers_own_procedure_with_extensions_apart():
+    results = [
+        result("refuted", ablation="mean"),
+        *(result(ablation="zero", family=family) for family in "abc"),
+        *(result("refuted", ablation="zero", model=name, extension=True) for name in "xy"),
+        result("refuted", claim="table-1", group="replication"),
+    ]
+    assert summary.counts(Run(results, Paper(own_column="zero")))[:2] == [
+        "Claims on the paper's own models, with zero ablation: "
+        "1 supported, 0 refuted, 0 inconclusive.",
+        "Extensions to other models, with zero ablation: 0 supported, 2 refuted, 0 inconclusive.",
+    ]
 
 
 def test_counts_say_which_inconclusive_results_are_ties():
-    kinds = ["tie", "short-of-data", "short-of-data"]
-    line = summary.counts(Run([result("inconclusive", undecided=kind) for kind in kinds]))
-    assert "3 inconclusive. Of the inconclusive: 1 tie, 2 short of data." in line
+    kinds = {"a": "tie", "b": "short-of-data", "c": "short-of-data"}
+    results = [result("inconclusive", claim=name, undecided=kind) for name, kind in kinds.items()]
+    assert summary.counts(Run(results))[0].endswith("3 inconclusive (1 tie, 2 short of data).")
 
 
 def test_a_case_on_its_own_has_a_row_and_no_part_in_the_joint_verdict():

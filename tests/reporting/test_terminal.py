@@ -1,6 +1,4 @@
-import pytest
-
-from harness.reporting import terminal, wording
+from harness.reporting import terminal
 from harness.reporting.result import Number, Run, Rung
 from tests.support.sample_results import finding, result, run_saying
 
@@ -27,18 +25,6 @@ def test_of_many_parts_those_that_decide_are_listed():
     _, first, *_, last = terminal.verdict_lines(result("refuted", parts=parts))
     assert "part 30: REFUTED" in first
     assert "and 34 more parts" in last
-
-
-@pytest.mark.parametrize(
-    ("numbers", "text"),
-    [
-        ((None,), "no estimate"),
-        ((-1e-9, (-0.2, 0.2)), "+0.000 [-0.200, +0.200]"),
-        ((0.0012, (0.0004, 0.002)), "+0.0012 [+0.0004, +0.0020]"),
-    ],
-)
-def test_estimates(numbers, text):
-    assert wording.estimate(*numbers) == text
 
 
 def test_a_ladder_points_at_the_choice_that_turns_the_verdict():

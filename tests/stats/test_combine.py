@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import asdict
 
 import numpy as np
@@ -38,7 +39,7 @@ def test_all_of(statistics, verdict, decider):
     finding = all_of(given_parts)
     assert finding.verdict == verdict
     assert (finding.estimate, finding.interval) == (None, None)
-    assert f"{decider}: " in finding.reason
+    assert re.search(f"(^|; )for {decider}[, ]", finding.reason)
     assert finding.parts == near(given_parts)
 
 
@@ -73,8 +74,8 @@ def test_findings_rebuilt_from_json_combine_alike(t):
 
 @pytest.mark.parametrize("noise", [-1e-6, 1e-6])
 def test_noise_does_not_choose_between_tied_parts(noise):
-    assert "clearly a: " in all_of(parts(4, 4 + noise)).reason
-    assert all_of(parts(-4, -4 + noise)).reason.startswith("a: ")
+    assert "; for a, " in all_of(parts(4, 4 + noise)).reason
+    assert "; for a, " in all_of(parts(-4, -4 + noise)).reason
 
 
 @pytest.mark.parametrize(
@@ -138,3 +139,19 @@ def test_false_discovery_control(candidate, others, verdict):
 def test_effects_of_exactly_zero_do_not_ease_the_threshold():
     effects = {str(i): 0 * WOBBLE for i in range(15)} | {"a": 2.3 + WOBBLE}
     assert benjamini_hochberg(effects, ["a"], ITEMS).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("statistics", "tally"),
+    [
+        ((5, 4, 6), "it holds for a, b and c"),
+        ((5, 0, -5), "it holds for a, but has the opposite sign for c, and is undecided for b"),
+    ],
+)
+def test_the_reason_begins_with_how_each_part_came_out(statistics, tally):
+    assert all_of(parts(*statistics)).reason.startswith(f"{tally}; ")
+
+
+def test_a_refuted_whole_misses_its_claim_as_the_deciding_part_does():
+    assert all_of(parts(5, -5)).refuted_as == "opposite-sign"
+    assert all_of(parts(5, 5)).refuted_as is None

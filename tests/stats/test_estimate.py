@@ -24,15 +24,16 @@ every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=
 quarters = st.integers(-16, 16).map(lambda k: k / 4)
 samples = st.lists(quarters, min_size=10, max_size=40).map(np.array)
 quick = settings(max_examples=40, deadline=None, derandomize=True)
+SMALLER, LARGER = "the value is smaller than claimed", "the value is larger than claimed"
 
 
 @pytest.mark.parametrize(
     ("value", "rule", "bounds", "verdict", "reason"),
     [
         (0.5, "above", [0.3], "supported", "the interval is above 0.3"),
-        (0.1, "above", [0.3], "refuted", "too small: the whole interval is below 0.3"),
-        (-0.2, "above", [0.3], "refuted", "opposite sign"),
-        (-0.5, "above", [-0.3], "refuted", "too low"),
+        (0.1, "above", [0.3], "refuted", f"{SMALLER}: its whole interval is below 0.3"),
+        (-0.2, "above", [0.3], "refuted", "the value has the opposite sign"),
+        (-0.5, "above", [-0.3], "refuted", LARGER),
         (
             0.35,
             "above",
@@ -42,12 +43,12 @@ quick = settings(max_examples=40, deadline=None, derandomize=True)
         ),
         (0.0, "above", [0], "inconclusive", "the interval spans 0; a tie"),
         (-0.5, "below", [-0.3], "supported", "the interval is below -0.3"),
-        (-0.1, "below", [-0.3], "refuted", "too small: the whole interval is above -0.3"),
-        (0.2, "below", [-0.3], "refuted", "opposite sign"),
-        (0.8, "below", [0.5], "refuted", "too high"),
+        (-0.1, "below", [-0.3], "refuted", f"{SMALLER}: its whole interval is above -0.3"),
+        (0.2, "below", [-0.3], "refuted", "the value has the opposite sign"),
+        (0.8, "below", [0.5], "refuted", LARGER),
         (0.67, "within", [0.52, 0.82], "supported", "the interval is within [0.52, 0.82]"),
-        (0.3, "within", [0.52, 0.82], "refuted", "too low"),
-        (1.0, "within", [0.52, 0.82], "refuted", "too high"),
+        (0.3, "within", [0.52, 0.82], "refuted", SMALLER),
+        (1.0, "within", [0.52, 0.82], "refuted", LARGER),
         (0.8, "within", [0.52, 0.82], "inconclusive", "the interval spans 0.82"),
         (0.0, "within", [-0.05, 0.05], "inconclusive", "the interval spans"),
     ],

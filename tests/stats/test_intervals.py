@@ -75,9 +75,9 @@ def test_ratio_is_close_to_scipys_paired_bootstrap():
 @pytest.mark.parametrize(
     ("whole", "verdict", "reason"),
     [
-        (-B, "not-applicable", "no effect to share out"),
-        (0 * B, "not-applicable", "no effect to share out"),
-        (B - B.mean() + 0.06, "inconclusive", "the effect to share is uncertain"),
+        (-B, "not-applicable", "an effect that is not there"),
+        (0 * B, "not-applicable", "an effect that is not there"),
+        (B - B.mean() + 0.06, "inconclusive", "an effect that is not shown to be there"),
         (B, "supported", "the interval is within"),
     ],
 )

@@ -28,7 +28,7 @@ def test_the_top_share_sets_the_places(census, sets, better, verdict):
     effects = table(1, [0] * (sets - better) + [2] * better)
     ranking, asked = rank_table(effects, ITEMS, census=census)
     assert ranking.finding.verdict == verdict
-    assert f"place {better + 1} against" in ranking.finding.reason
+    assert ranking.finding.reason.startswith(f"it ranks {better + 1}")
     assert ("first place is the most" in ranking.finding.reason) == (sets < 100)
     (size,) = ranking.finding.parts.values()
     assert size.interval == approx(stats.mean(effects[0], ITEMS).interval)
@@ -104,7 +104,8 @@ def test_a_close_forecast_shows_a_slight_lead_from_five_items():
     ranking, asked = rank_table(effects, ITEMS, forecast=forecast_of(effects, 0.01, bias=3))
     assert ranking.finding.verdict == "supported"
     assert sorted(set(asked.sum(axis=1))) == [10, 200]
-    assert "278 of them, a forecast was corrected by measuring 5 items" in ranking.finding.reason
+    assert "(278 of them partly forecast)" in ranking.finding.reason
+    assert "corrected by measuring 5 items" in ranking.finding.reason
     assert ranking.rival_effects == approx(effects[1:].mean(axis=1), abs=0.01)
     assert rank_table(effects, ITEMS)[1].sum() > 2 * asked.sum()
 
@@ -137,7 +138,7 @@ def test_only_close_rivals_reach_every_item():
     assert np.flatnonzero(asked.all(axis=1)).tolist() == [83]
     assert ranking.finding.verdict == "inconclusive"
     assert ranking.finding.undecided == "tie"
-    assert "not shown above 1 rival; a tie" in ranking.finding.reason
+    assert "1st of 85, but cannot be told from the nearest rival; a tie" in ranking.finding.reason
 
 
 def test_a_middling_rank_stops_early_with_evidence_to_spare():
@@ -154,7 +155,7 @@ def test_a_good_forecast_settles_an_unsupported_rank_on_a_few_rivals(close, verd
     assert ranking.finding.verdict == census.finding.verdict == verdict
     assert ranking.percentile == approx(census.percentile)
     assert (asked.all(axis=1).sum(), len(ranking.rival_effects)) == (8, 32)
-    assert "the 8 likeliest winners and a random 24 of 286 sets" in ranking.finding.reason
+    assert "the 8 likeliest winners and a random 24 of 286" in ranking.finding.reason
     assert ranking.finding.interval[0] < 90 < census.finding.interval[0]
 
 
@@ -229,7 +230,7 @@ def test_many_rivals_are_sampled_and_the_reason_says_so():
     ranking, asked = rank_table(table(1, [0] * 1000), ITEMS)
     assert asked.any(axis=1).sum() == 300
     assert ranking.finding.verdict == "supported"
-    assert "a seeded sample of 300 of 1,000 sets" in ranking.finding.reason
+    assert "a random 300 of 1,000" in ranking.finding.reason
 
 
 @pytest.mark.parametrize(("sets", "top"), [(301, 0.01), (559, 0.02), (3654, 0.01), (9999, 0.05)])

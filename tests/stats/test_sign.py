@@ -10,6 +10,7 @@ from harness import stats
 from tests.support.floats import near
 
 WOBBLE = np.tile([-0.5, 0.5], 50)  # Gives an interval of about 0.1 on each side.
+SMALLER = "the value is smaller than claimed"
 
 
 def around(value, n=100):
@@ -21,8 +22,8 @@ def around(value, n=100):
     [
         (0.5, 0.3, "supported", "the interval is above 0"),
         (0.11, 0.3, "supported", "the interval is above 0, though within 0.3 of it"),
-        (0.09, 0.3, "refuted", "too small: the whole interval is below 0.3"),
-        (-0.2, 0.3, "refuted", "opposite sign"),
+        (0.09, 0.3, "refuted", f"{SMALLER}: its whole interval is below 0.3"),
+        (-0.2, 0.3, "refuted", "the value has the opposite sign"),
         (0.04, 0.1, "inconclusive", "the interval spans 0 and 0.1; short of data: about 280"),
     ],
 )

@@ -30,7 +30,7 @@ PUBLIC = {
 NOT_FOR_USERS = {
     *("Estimate.on", "Estimate.p_value", "Estimate.unjudged", "Finding.scoped"),
     *("Expectation", "Expectation.begin", "Expectation.result", "Expectation.watch"),
-    *("InputError", "Undecided", "Verdict"),
+    *("InputError", "RefutedAs", "Undecided", "Verdict"),
     *("Intervention", "Model", "Probes.checked", "RunSettings"),
     *(f"{name}.edits" for name in ("Ablate", "Apply", "Hold", "Intact", "Intervention")),
     *(f"{name}.edits" for name in ("Keep", "Patch", "PathPatch", "Steer")),

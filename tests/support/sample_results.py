@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import product
 
-from harness.paper import Group, Paper
+from harness.paper import ClaimNotes, Group, Paper
 from harness.reporting.plots import Curves, HeatMap, Null, Reliability
 from harness.reporting.result import GridCell, Number, Result, Run, Rung
 from harness.stats import Finding
@@ -28,9 +28,14 @@ def result(verdict="supported", estimate=0.3, **fields):
 
 def run_saying(text):
     """A failed run, with the text in every field of its results and of its paper."""
-    groups = (Group("headline", text),)
-    paper = Paper(text, text, f"https://example.com/{text}", text, {text: text}, groups)
-    return Run(saying(text), paper, (text,))
+    paper = Paper(
+        **dict.fromkeys(("title", "author", "thesis", "probes", "own_column"), text),
+        link=f"https://example.com/{text}",
+        glossary={text: text},
+        groups=(Group("headline", text),),
+        claims={text: ClaimNotes(text, text, text, text)},
+    )
+    return Run(saying(text), paper, (text,), commit=text, date=text)
 
 
 def plots(text="label"):
