@@ -4,8 +4,6 @@ A claim that asks for `experiment` runs with each kind of ablation on each famil
 that asks for `pooled` with each kind on all families together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """An experiment: one model, one kind of ablation, and the probes that a claim is judged on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -162,7 +162,7 @@ def layer_clouds(experiment: Experiment) -> list[Cloud]:
     )
     sites = [Site("resid_post", layer) for layer in range(model.shape.layers)]
     points = np.empty((len(sites), len(rows), model.shape.width))
-    for steps in np.unique(back):
+    for steps in np.unique(back).tolist():
         read = model.activations(probes[back == steps], sites, positions=[-steps])
         points[:, back == steps] = np.array(read)[:, :, 0]
     return list(map(Cloud, points))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import scipy
@@ -11,8 +10,6 @@ from harness import Items, Values
 from harness.stats import Estimate, Finding, Verdict, all_of, bootstrap, item_means, mean, ratio
 
 from .margins import LD_MARGIN
-
-Measured = TypeVar("Measured", Estimate, Finding)
 
 # Haybittle and Peto's level for stopping early. It adds at most 0.05 points to an error rate.
 BEYOND_DOUBT = 0.001
@@ -75,7 +72,7 @@ def nothing_to_judge(why: str, quantity: str, unit: str | None = None) -> Findin
     return withdrawn(Estimate(None, None, 0).named(quantity, unit).unjudged(""), why)
 
 
-def sampled(measured: Measured) -> Measured:
+def sampled[Measured: (Estimate, Finding)](measured: Measured) -> Measured:
     """Rounding can make it jump, so the ledger lets it move within its interval."""
     if isinstance(measured, Finding):
         measured = replace(measured, parts={n: sampled(p) for n, p in measured.parts.items()})

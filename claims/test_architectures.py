@@ -1,7 +1,5 @@
 """Do other architectures have such heads, and are theirs different?"""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -90,6 +90,6 @@ def mass_changes(experiment: Experiment, heads: Heads, *word_groups: Iterable[st
 
     def change(one: Experiment) -> np.ndarray:
         intact, ablated = one.model.token_mass(one.probes, [Intact(), one.ablate(heads)], groups)
-        return np.transpose(ablated - intact)
+        return np.asarray(ablated - intact).T
 
     return experiment.by_rows(change, "change in log-probability", "nats")

@@ -65,7 +65,10 @@ class Rates:
         before, after = {}, {}
         for decoding, top_p in DECODINGS.items():
             texts = experiment.model.generate(probes, runs, tokens=tokens, top_p=top_p)
-            hits = (Values([*map(is_hit, side, probes)], probes.items, name) for side in texts)
+            hits = (
+                Values([*map(is_hit, side, probes, strict=True)], probes.items, name)
+                for side in texts
+            )
             before[decoding], after[decoding] = hits
         self.intact: dict[str, Estimate] = {
             f"intact share, {decoding}": sampled(rate(hits)) for decoding, hits in before.items()

@@ -1,7 +1,5 @@
 """Does the lead head's direction work as a control?"""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """When do the suppressors appear in training? Each claim runs on a series of checkpoints."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations, pairwise
 from typing import TYPE_CHECKING

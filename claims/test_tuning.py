@@ -1,7 +1,5 @@
 """What does fine-tuning do to the suppressors? Each claim runs on a base and a tuned model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING

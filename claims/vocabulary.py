@@ -63,7 +63,7 @@ def log_odds(
     """The smoothed log odds ratio of a hit, against another pool."""
 
     def odds(some: ArrayLike, of: ArrayLike) -> np.ndarray:
-        return np.asarray(np.add(some, SMOOTHING) / (np.subtract(of, some) + SMOOTHING))
+        return np.asarray(np.add(some, SMOOTHING) / (np.asarray(of) - some + SMOOTHING))
 
     return np.asarray(np.log(odds(hits, total) / odds(other_hits, other_total)))
 

@@ -1,7 +1,5 @@
 """Words: the lexicon, a tokenizer's whole words, and other words as frequent as a given one."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -10,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import wordfreq
 
 if TYPE_CHECKING:
     from harness import Model
@@ -33,14 +32,10 @@ def word_form(token_text: str) -> str:
 
 def zipf(word: str) -> float:
     """The base-10 log of its English frequency per billion words, from wordfreq."""
-    import wordfreq  # Slow to import, so not during collection.
-
     return wordfreq.zipf_frequency(word, "en")
 
 
 def _frequencies() -> dict[str, float]:
-    import wordfreq
-
     return wordfreq.get_frequency_dict("en", "small")
 
 

@@ -1,27 +1,24 @@
 """Measure interventions on language models, and judge claims about them."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from harness.digest import fingerprint
-    from harness.engine.ablation import Ablate, Keep
-    from harness.engine.interventions import Hold, Intact, Intervention, Patch, Steer
-    from harness.engine.metrics import METRICS, Measurement
-    from harness.engine.model import Model
-    from harness.engine.opening import load_model
-    from harness.engine.paths import PathPatch
-    from harness.engine.sites import Site
-    from harness.engine.transforms import Apply, Project
-    from harness.entries import Entry
-    from harness.errors import InputError
-    from harness.grouping import Items
-    from harness.heads import Head, parse_heads
-    from harness.plugin.expectation import Expectation
-    from harness.plugin.settings import RunSettings
-    from harness.probes import Probes, load_probes
-    from harness.reporting.json_report import read_results
-    from harness.values import Values
+# pytest imports this package in every project, so nothing is imported until it is used.
+lazy from harness.digest import fingerprint
+lazy from harness.engine.ablation import Ablate, Keep
+lazy from harness.engine.interventions import Hold, Intact, Intervention, Patch, Steer
+lazy from harness.engine.metrics import METRICS, Measurement
+lazy from harness.engine.model import Model
+lazy from harness.engine.opening import load_model
+lazy from harness.engine.paths import PathPatch
+lazy from harness.engine.sites import Site
+lazy from harness.engine.transforms import Apply, Project
+lazy from harness.entries import Entry
+lazy from harness.errors import InputError
+lazy from harness.grouping import Items
+lazy from harness.heads import Head, parse_heads
+lazy from harness.plugin.expectation import Expectation
+lazy from harness.plugin.settings import RunSettings
+lazy from harness.probes import Probes, load_probes
+lazy from harness.reporting.json_report import read_results
+lazy from harness.values import Values
 
 __all__ = [
     "METRICS",
@@ -52,32 +49,3 @@ __all__ = [
     "parse_heads",
     "read_results",
 ]
-
-# pytest imports this package in every project, so nothing is imported until it is used.
-_HOMES = {
-    "digest": ["fingerprint"],
-    "engine.ablation": ["Ablate", "Keep"],
-    "engine.interventions": ["Hold", "Intact", "Intervention", "Patch", "Steer"],
-    "engine.metrics": ["METRICS", "Measurement"],
-    "engine.model": ["Model"],
-    "engine.opening": ["load_model"],
-    "engine.paths": ["PathPatch"],
-    "engine.sites": ["Site"],
-    "engine.transforms": ["Apply", "Project"],
-    "entries": ["Entry"],
-    "errors": ["InputError"],
-    "grouping": ["Items"],
-    "heads": ["Head", "parse_heads"],
-    "plugin.expectation": ["Expectation"],
-    "plugin.settings": ["RunSettings"],
-    "probes": ["Probes", "load_probes"],
-    "reporting.json_report": ["read_results"],
-    "values": ["Values"],
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'harness' has no attribute {name!r}")
-    home = next(home for home, names in _HOMES.items() if name in names)
-    return getattr(import_module(f"harness.{home}"), name)

@@ -4,15 +4,17 @@ import inspect
 import math
 import operator
 import re
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from harness.errors import InputError
 
-_Kind = TypeVar("_Kind")
-_Public = TypeVar("_Public", bound=Callable[..., Any])
+# typeguard is slow to import, and only a failed call needs it.
+lazy from harness.diagnosis.calls import FailedCall
+lazy from harness.diagnosis.wording import described
 
 
 class WrongArgument(InputError):
@@ -21,7 +23,7 @@ class WrongArgument(InputError):
     parameter: str | None = None
 
 
-def explaining_arguments(public: _Public) -> _Public:
+def explaining_arguments[Public: Callable[..., Any]](public: Public) -> Public:
     """Decorate a function, a method, or a class for its constructor, such as a dataclass.
 
     Arguments are examined only after a call has failed, so one that succeeds pays for nothing but
@@ -29,9 +31,9 @@ def explaining_arguments(public: _Public) -> _Public:
     """
     target: Any = public
     if isinstance(target, classmethod | staticmethod):
-        return cast(_Public, type(target)(_explaining(target.__func__)))
+        return cast(Public, type(target)(_explaining(target.__func__)))
     if not isinstance(target, type):
-        return cast(_Public, _explaining(target))
+        return cast(Public, _explaining(target))
     if "__new__" in vars(target):
         name, constructor = "__new__", cast(Any, staticmethod(_explaining(target.__new__)))
     else:
@@ -49,8 +51,6 @@ def _explaining(function: Callable[..., Any]) -> Callable[..., Any]:
         except (TypeError, AttributeError, LookupError, ValueError) as error:
             if isinstance(error, InputError) and not isinstance(error, WrongArgument):
                 raise
-            from harness.diagnosis.calls import FailedCall  # typeguard is slow to import.
-
             call = FailedCall(explaining, arguments, keywords, error)
             refused = error.parameter if isinstance(error, WrongArgument) else None
             if explanation := call.explanation(refused):
@@ -68,8 +68,6 @@ def refusal(parameter: str, problem: str) -> WrongArgument:
 
 
 def wrong_kind(parameter: str, wanted: str, given: object) -> WrongArgument:
-    from harness.diagnosis.wording import described
-
     return refusal(parameter, f"must be {wanted}, not {described(given)}")
 
 
@@ -129,7 +127,7 @@ def check_function(**named: Any) -> None:
 def takes(function: Any, count: int) -> bool:
     """Whether it can be called with that many arguments, as far as it says."""
     try:
-        inspect.signature(function).bind(*range(count))
+        inspect.signature(function, annotation_format=Format.FORWARDREF).bind(*range(count))
     except TypeError:
         return False
     except ValueError:  # Written in C.
@@ -143,7 +141,7 @@ def check_dict(**named: Any) -> None:
             raise wrong_kind(parameter, "a dict", value)
 
 
-def as_list_of(kind: type[_Kind], wanted: str, /, **named: Any) -> list[_Kind]:
+def as_list_of[Kind](kind: type[Kind], wanted: str, /, **named: Any) -> list[Kind]:
     """The one argument as a list, if it holds only things of that kind."""
     ((parameter, given),) = named.items()
     is_several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
@@ -167,7 +165,7 @@ def check_interval(**named: Any) -> None:
     for parameter, value in named.items():
         try:
             low, high = (0, 0) if value is None else value
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             low = high = None
         if not (is_number(low) and is_number(high)):
             raise wrong_kind(parameter, "two numbers or None", value)

@@ -34,7 +34,7 @@ def as_labels(parameter: str, items: Any) -> NDArray[Any]:
     if labels.dtype.kind == "O":
         try:
             sorted([*labels.tolist(), *labels[:1].tolist()])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise wrong_kind(parameter, "labels that are all text or all numbers", items) from None
     return labels
 

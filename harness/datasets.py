@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import pooch
+
 from harness.arguments import check_dict, check_text, explaining_arguments
 from harness.errors import InputError
 
@@ -36,7 +38,7 @@ class Dataset:
 
     @classmethod
     @explaining_arguments
-    def read(cls, path: str | os.PathLike[str]) -> "Dataset":
+    def read(cls, path: str | os.PathLike[str]) -> Dataset:
         """The dataset that a file describes.
 
         Args:
@@ -55,8 +57,6 @@ class Dataset:
         Args:
             folder: Where the files' paths start.
         """
-        import pooch
-
         folder = Path(folder)
         for name, expected in self.sha256.items():
             try:
@@ -74,8 +74,6 @@ class Dataset:
         Args:
             cache: A folder to use in place of the user's cache.
         """
-        import pooch
-
         folder = Path(cache or pooch.os_cache(CACHE_NAME)) / self.commit
         for name, expected in self.sha256.items():
             url, file = self.url.format(commit=self.commit) + name, folder / name

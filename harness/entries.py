@@ -46,13 +46,13 @@ class Entry(BaseModel):
         """Whether `name` is the entry's own, or one of its markers."""
         return name in (self.name, *self.markers, *self.all_markers)
 
-    def standing_in_for(self, baseline: "Entry") -> "Entry":
+    def standing_in_for(self, baseline: Entry) -> Entry:
         """This model in another's place: it answers to that one's names, and takes its heads."""
         markers = [*self.markers, baseline.name, *baseline.markers]
         taken = {"markers": markers, "heads": baseline.heads, "base": self.base or baseline.base}
         return self.model_copy(update=taken)
 
-    def steps(self) -> dict[int, "Entry"]:
+    def steps(self) -> dict[int, Entry]:
         """One entry for each checkpoint, by the training step that ends its name."""
         steps = {}
         for checkpoint in self.checkpoints:

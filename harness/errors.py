@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
+lazy from difflib import get_close_matches
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -21,7 +22,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def invalid_key(error: "ValidationError") -> str:
+def invalid_key(error: ValidationError) -> str:
     """The first thing that pydantic refused in a file, and where."""
     problem = error.errors()[0]
     cause = problem["msg"].removeprefix("Value error, ").lower()
@@ -33,7 +34,5 @@ def invalid_key(error: "ValidationError") -> str:
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about a name that matches nothing."""
-    from difflib import get_close_matches
-
     closest = get_close_matches(name, sorted(set(known)), n=1, cutoff=0)
     return f"; the nearest is {closest[0]!r}" if closest else ""

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from harness.arguments import explaining_arguments, wrong_kind
 from harness.arrays import as_labels
@@ -28,7 +30,7 @@ class Items(np.ndarray):
     _template_of: Mapping[str, str]
 
     @explaining_arguments
-    def __new__(cls, labels: ArrayLike, templates: Iterable[object]) -> "Items":
+    def __new__(cls, labels: ArrayLike, templates: Iterable[object]) -> Items:
         as_labels("labels", labels)
         if isinstance(templates, str | Mapping):
             raise wrong_kind("templates", "one template for each row", templates)
@@ -92,9 +94,6 @@ def groups_of(items: ArrayLike) -> list[str]:
 def least_linked(labels: Sequence[str], links: Iterable[tuple[int, int]]) -> list[int]:
     """For each position, one that has the least label among all that links lead to."""
     # Imported here because it takes longer than the rest of the package together.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     pairs = np.array(list(links), dtype=np.int32).reshape(-1, 2)
     graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(labels), len(labels)))
     groups = connected_components(graph, directed=False)[1].tolist()

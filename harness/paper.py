@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+lazy from pydantic import TypeAdapter, ValidationError
+
 from harness.errors import InputError, invalid_key
 
 # The group of the claims that have no group's marker.
@@ -89,9 +91,7 @@ class Paper(_Declared):
                 raise ValueError(f"an option is named in lower case with hyphens, unlike {name!r}")
 
     @classmethod
-    def read(cls, path: Path) -> "Paper":
-        from pydantic import TypeAdapter, ValidationError  # Only such a project pays the import.
-
+    def read(cls, path: Path) -> Paper:
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             return TypeAdapter(cls).validate_python(table)

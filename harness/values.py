@@ -40,7 +40,7 @@ class Values(np.ndarray):
     @explaining_arguments
     def __new__(
         cls, values: ArrayLike, items: ArrayLike, name: str | None = None, unit: str | None = None
-    ) -> "Values":
+    ) -> Values:
         made, labels = as_numbers("values", values).view(cls), as_labels("items", items)
         check_optional_text(name=name, unit=unit)
         if made.shape[-1:] != labels.shape:
@@ -56,10 +56,11 @@ class Values(np.ndarray):
         """Each row's item label."""
         if self._labels is None:
             raise AttributeError("These values have been moved, and no longer know their items.")
-        return self._labels[self._rows]
+        labels: NDArray[Any] = self._labels[self._rows]
+        return labels
 
     @explaining_arguments
-    def named(self, name: str | None, unit: str | None = None) -> "Values":
+    def named(self, name: str | None, unit: str | None = None) -> Values:
         """The same values under another name.
 
         Args:
@@ -83,7 +84,7 @@ class Values(np.ndarray):
         made._rows = rows
         return made
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:  # type: ignore[override]
         outputs = options.get("out", ())
         options = {name: _plain(value) for name, value in options.items()}
         result = getattr(ufunc, method)(*map(_plain, inputs), **options)
@@ -105,12 +106,12 @@ class Values(np.ndarray):
 
     if TYPE_CHECKING:
         # NumPy's own annotations would lose the class.
-        def __add__(self, other: ArrayLike) -> "Values": ...
-        def __sub__(self, other: ArrayLike) -> "Values": ...  # type: ignore[override]
-        def __rsub__(self, other: ArrayLike) -> "Values": ...  # type: ignore[override]
-        def __mul__(self, other: ArrayLike) -> "Values": ...
-        def __truediv__(self, other: ArrayLike) -> "Values": ...  # type: ignore[override]
-        def __neg__(self) -> "Values": ...
+        def __add__(self, other: ArrayLike) -> Values: ...  # type: ignore[override]
+        def __sub__(self, other: ArrayLike) -> Values: ...  # type: ignore[override]
+        def __rsub__(self, other: ArrayLike) -> Values: ...  # type: ignore[override]
+        def __mul__(self, other: ArrayLike) -> Values: ...  # type: ignore[override]
+        def __truediv__(self, other: ArrayLike) -> Values: ...  # type: ignore[override]
+        def __neg__(self) -> Values: ...
 
     def copy(self, *arguments: Any, **options: Any) -> Any:
         return self._carried_by(np.asarray(self).copy(*arguments, **options), self.name, self.unit)
@@ -138,12 +139,12 @@ class Values(np.ndarray):
         vars(self).clear()
         super().partition(*arguments, **options)
 
-    def _carried_by(self, array: NDArray[Any], name: str | None, unit: str | None) -> "Values":
+    def _carried_by(self, array: NDArray[Any], name: str | None, unit: str | None) -> Values:
         made = array.view(Values)
         vars(made).update(vars(self), name=name, unit=unit)
         return made
 
-    def _has_rows_of(self, other: "Values", result: NDArray[Any]) -> bool:
+    def _has_rows_of(self, other: Values, result: NDArray[Any]) -> bool:
         if self.shape[-1:] != result.shape[-1:]:
             return False
         if self._labels is other._labels:

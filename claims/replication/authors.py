@@ -1,7 +1,5 @@
 """The authors' procedure: their heads, their ablation and their rows, on one model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The authors' data and procedure, and the published number that a test has to match."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -83,7 +83,7 @@ class TaskMeans(Experiment):
     """Logit differences weighted so that their mean over items is the mean of the tasks' means."""
 
     @classmethod
-    def of(cls, experiment: Experiment) -> "TaskMeans":
+    def of(cls, experiment: Experiment) -> TaskMeans:
         # As a full experiment, it is never cut down to a sample.
         return cls(experiment.model, experiment.kind, experiment.families, full=True)
 

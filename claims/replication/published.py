@@ -1,12 +1,10 @@
 """The published numbers, how near a measurement has to come, and the comparison."""
 
-from __future__ import annotations
-
 import tomllib
 from collections import ChainMap
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import pytest
 
@@ -35,8 +33,6 @@ EXACT = 0
 # They ran Figure 4 in float32, and its whole effect is smaller than the tolerance for LD.
 STEERING = 0.0001
 
-Test = TypeVar("Test", bound=Callable[..., None])
-
 
 def look_up(model: str, claim: str, number: str) -> Any:
     """A number's value, or its values by family, whichever part of the claim holds it."""
@@ -49,7 +45,7 @@ def is_from_result_files(model: str, claim: str, number: str, family: str | None
     return bool({number, family} & set(PUBLISHED[model][claim].get("from_result_files", ())))
 
 
-def replicates(
+def replicates[Test: Callable[..., None]](
     model: str, claim: str, part: str, costly: Collection[str] = ()
 ) -> Callable[[Test], Test]:
     """Run a test on each `number` of a part of published.toml, and each `family` that it has.

@@ -5,8 +5,6 @@ from the published number. The order of the rungs decides which choice is blamed
 their combinations stands beside each ladder.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING

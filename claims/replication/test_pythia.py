@@ -1,7 +1,5 @@
 """Figure 5: head 0:2 of Pythia-160M over training. It plots the ablated level, not a change."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING

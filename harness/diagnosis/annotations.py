@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Mapping, Sequence, Sized
 from enum import Enum
 from numbers import Integral, Real
-from types import SimpleNamespace, UnionType
+from types import SimpleNamespace
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from typeguard import CollectionCheckStrategy, ForwardRefPolicy, TypeCheckError, check_type
 
-UNIONS = (Union, UnionType)
 _LOOK_ALIKES = {float: Real, int: Integral, bool: Integral | np.bool_}
 
 
@@ -21,7 +20,7 @@ def resolved(annotation: Any, namespace: dict[str, Any]) -> Any:
     try:
         holder = SimpleNamespace(__annotations__={"value": annotation})
         return get_type_hints(holder, namespace)["value"]
-    except (NameError, AttributeError, TypeError):
+    except NameError, AttributeError, TypeError:
         return Any
 
 
@@ -49,7 +48,7 @@ def _widened(annotation: Any) -> Any:
     origin, inner = get_origin(annotation), get_args(annotation)
     if is_array_like(annotation):
         return Sized
-    if origin in UNIONS:
+    if origin is Union:
         return Union[tuple(map(_widened, inner))]  # noqa: UP007
     if origin in (dict, Mapping) and inner:
         return _of(Mapping, *inner)

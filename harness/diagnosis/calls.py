@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from traceback import walk_tb
@@ -15,6 +16,8 @@ from harness.diagnosis.wording import described, wanted
 from harness.errors import nearest
 
 _Parameter = inspect.Parameter
+# An annotation may name what only a type checker imports.
+_signature = partial(inspect.signature, annotation_format=Format.FORWARDREF)
 _BY_PLACE = (_Parameter.POSITIONAL_ONLY, _Parameter.POSITIONAL_OR_KEYWORD)
 _BY_NAME = (_Parameter.POSITIONAL_OR_KEYWORD, _Parameter.KEYWORD_ONLY)
 
@@ -34,13 +37,13 @@ class FailedCall:
     ) -> None:
         owner = _constructed_class(function, arguments)
         public = owner or function
-        signature = inspect.signature(function)
+        signature = _signature(function)
         parameters = list(signature.parameters.values())
         if owner or (parameters and parameters[0].name in ("self", "cls")):
             parameters, arguments = parameters[1:], arguments[1:]
         self._is_pydantic = hasattr(owner, "__pydantic_validator__")
         if self._is_pydantic:  # Its __init__ takes anything.
-            parameters = list(inspect.signature(public).parameters.values())
+            parameters = list(_signature(public).parameters.values())
 
         self._name = public.__qualname__.rpartition("<locals>.")[2].removesuffix(".__call__")
         self._parameters = {parameter.name: parameter for parameter in parameters}

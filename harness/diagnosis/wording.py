@@ -5,9 +5,9 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Number
 from types import NoneType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
-from harness.diagnosis.annotations import UNIONS, is_array_like
+from harness.diagnosis.annotations import is_array_like
 
 _PLAIN_WORDS = {
     float: "a number",
@@ -43,9 +43,9 @@ def described(value: object) -> str:
 
 def wanted(annotation: Any) -> str:
     origin, inner = get_origin(annotation), get_args(annotation)
-    if is_array_like(annotation) or (origin in UNIONS and any(map(is_array_like, inner))):
+    if is_array_like(annotation) or (origin is Union and any(map(is_array_like, inner))):
         return "an array"
-    if origin in UNIONS:
+    if origin is Union:
         return " or ".join(dict.fromkeys(map(wanted, inner)))
     if origin is Literal:
         return " or ".join(map(repr, inner))

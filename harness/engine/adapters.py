@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import safe_open
+lazy import peft
 
 from harness.engine.precision import widen
 
@@ -34,8 +35,6 @@ def grown_vocabulary(weights: Iterable[Path], vocabulary: int, tokens: int) -> i
 
 def apply_adapter(model: Any, folder: Path, vocabulary: int) -> None:
     """In place and unmerged, since merging would round it to the type that weights are kept in."""
-    import peft
-
     if vocabulary > model.config.get_text_config().vocab_size:
         model.resize_token_embeddings(vocabulary, mean_resizing=False)
     wrapped = peft.PeftModel(model, peft.PeftConfig.from_pretrained(str(folder)))

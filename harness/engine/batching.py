@@ -1,7 +1,5 @@
 """Cut a list of jobs into forests that fit the memory budget and share what they can."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple

@@ -20,7 +20,7 @@ class Call(NamedTuple):
         resid: Tensor = self.args[0] if self.args else self.kwargs[_RESIDUAL_KEYWORD]
         return resid
 
-    def on(self, resid: Tensor) -> "Call":
+    def on(self, resid: Tensor) -> Call:
         if self.args:
             return Call((resid, *self.args[1:]), self.kwargs)
         return Call((), self.kwargs | {_RESIDUAL_KEYWORD: resid})

@@ -22,6 +22,9 @@ from harness.engine.settings import Settings
 from harness.engine.source import Source
 from harness.errors import InputError, printable
 
+# Otherwise transformers may fetch and run compiled kernels from the hub, which is remote code.
+os.environ.setdefault("USE_HUB_KERNELS", "NO")
+
 _CAUSES = {
     hub.GatedRepoError: "it is gated, so accept its terms on the hub and run `hf auth login`",
     hub.RevisionNotFoundError: "the hub has no such revision of it",

@@ -1,7 +1,5 @@
 """The edits and taps of one forward pass."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack

@@ -25,7 +25,7 @@ class Vector:
     data: bytes
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "Vector":
+    def of(cls, values: ArrayLike) -> Vector:
         return cls(cls.numbers(values).tobytes())
 
     @staticmethod
@@ -34,7 +34,7 @@ class Vector:
         plain = values.detach().cpu().double().numpy() if hasattr(values, "detach") else values
         try:
             array = np.asarray(plain, dtype=np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             array = np.array(np.nan)
         if not np.isfinite(array).all():
             raise InputError(f"A vector must hold finite numbers, not {values!r:.60}.")
@@ -76,7 +76,7 @@ class Table:
 class SamePrompt:
     """The site's value on the same tokens, under other edits."""
 
-    edits: "Edits" = ()
+    edits: Edits = ()
 
     def tokens(self, row: Row, answer: Tokens) -> Tokens:
         return row.prompt + answer

@@ -1,7 +1,5 @@
 """The one forward pass: a forest through the model's own blocks, with edits and taps."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 

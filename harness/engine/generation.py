@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from os.path import commonprefix
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -135,7 +135,8 @@ def continuation(source: Source, prompt: Tokens, generated: Iterable[float]) -> 
             source.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
             for ids in (list(prompt), [*prompt, *tokens])
         )
-        return str(after[len(commonprefix([before, after])) :])  # noqa: RUF071 (no paths)
+        shared = sum(takewhile(bool, map(eq, before, after, strict=False)))
+        return str(after[shared:])
 
     kept = list(takewhile(lambda token: token not in source.stop_tokens, map(int, generated)))
     for end in range(1, len(kept)) if source.stop_strings else ():

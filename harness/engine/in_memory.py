@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
+lazy from accelerate.hooks import remove_hook_from_module
 
 from harness.digest import fingerprint
 from harness.engine.adapters import is_adapters, require_plain_adapter
@@ -131,8 +132,6 @@ def _copy(original: Any, dtype: torch.dtype) -> Any:
     copies = {id(weight): stored(name, weight) for name, weight in original.named_parameters()}
     model = deepcopy(original, copies)
     if hasattr(model, "hf_device_map"):
-        from accelerate.hooks import remove_hook_from_module
-
         remove_hook_from_module(model, recurse=True)
         del model.hf_device_map
     # Compiling and mixed precision wrap it, around the original's modules.

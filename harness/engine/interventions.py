@@ -31,7 +31,7 @@ class Intervention(ABC):
     @abstractmethod
     def edits(self, binding: Binding) -> Edits: ...
 
-    def __add__(self, other: "Intervention") -> "Intervention":
+    def __add__(self, other: Intervention) -> Intervention:
         return Both(self, require_intervention(other))
 
 

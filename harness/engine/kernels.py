@@ -95,7 +95,7 @@ def _onednn_works() -> bool:
         packed = _pack(weight)
         result = _multiply(weight[None], packed, bias)
         return result.allclose(weight @ weight.T + bias) and packed.to_dense().equal(weight)
-    except (AttributeError, RuntimeError, TypeError):
+    except AttributeError, RuntimeError, TypeError:
         return False
 
 

@@ -61,7 +61,7 @@ class Measurement:
 
     @classmethod
     @explaining_arguments
-    def joined(cls, parts: Sequence["Measurement"], items: ArrayLike) -> "Measurement":
+    def joined(cls, parts: Sequence[Measurement], items: ArrayLike) -> Measurement:
         """The parts' rows end to end, as one measurement.
 
         Args:

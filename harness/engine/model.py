@@ -1,12 +1,9 @@
 """The model that users and claims talk to."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -37,8 +34,8 @@ from harness.probes import Probe, Probes
 from harness.probes.tokenise import Row, Tokeniser
 from harness.values import Values
 
-if TYPE_CHECKING:
-    from harness.engine.loading import Loaded
+# Model code takes seconds to import, which a fully cached run is spared.
+lazy from harness.engine import loading
 
 Interventions = Iterable[Intervention]
 
@@ -68,7 +65,7 @@ class Model:
         self.encoded_apart: Callable[[tuple[Probe, ...]], list[Probe]]
         self.encoded_apart = lru_cache(maxsize=32)(tokeniser.encoded_apart)
         self._output = Site("resid_post", self.shape.layers - 1)
-        self._loaded: Loaded | None = None
+        self._loaded: loading.Loaded | None = None
         self._refusal: str | None = None
 
     @explaining_arguments
@@ -299,13 +296,10 @@ class Model:
         if self._refusal:
             raise InputError(self._refusal)
         if self._loaded is None:
-            # Model code takes seconds to import, which a fully cached run is spared.
-            from harness.engine.loading import Loaded
-
             if self.before_loading:
                 self.before_loading()
             try:
-                self._loaded = Loaded(self.source, self.settings)
+                self._loaded = loading.Loaded(self.source, self.settings)
             except InputError as error:
                 self._refusal = str(error)  # Loading again would only take as long to fail.
                 raise

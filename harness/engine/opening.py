@@ -16,6 +16,7 @@ from harness.engine.settings import Settings, parse_device, parse_dtype
 from harness.engine.source import Source
 from harness.entries import Entry, read_entries
 from harness.errors import InputError
+lazy from harness.engine.in_memory import InMemory
 
 
 @explaining_arguments
@@ -70,8 +71,6 @@ def load_model(
     )
     source: Source
     if isinstance(name, torch.nn.Module):
-        from harness.engine.in_memory import InMemory  # slow to import
-
         source = InMemory(name, tokenizer, settings.dtype)
     else:
         source = Checkpoint(entry.id, revision or entry.revision, tokenizer)

@@ -27,14 +27,14 @@ class Named(NamedTuple):
 class Except:
     """Every position but these."""
 
-    spared: tuple["Positions", ...]
+    spared: tuple[Positions, ...]
 
 
 @dataclass(frozen=True)
 class Onward:
     """From the first of these positions to the end: all that a change there can reach."""
 
-    starts: tuple["Positions", ...]
+    starts: tuple[Positions, ...]
 
 
 Positions = str | tuple[int | Named, ...] | Except | Onward
@@ -69,7 +69,7 @@ def names_in(positions: Positions) -> set[str]:
 
 
 def resolve_positions(
-    positions: Positions, row: "Row", total: int, length: int | None = None
+    positions: Positions, row: Row, total: int, length: int | None = None
 ) -> Sequence[int]:
     """Indices among ``total`` tokens, of which ``length`` are the prompt: by default the row's."""
     length = len(row.prompt) if length is None else length
@@ -93,7 +93,7 @@ def resolve_positions(
     return [_index(each, row, length) for each in positions]
 
 
-def _index(position: int | Named, row: "Row", length: int) -> int:
+def _index(position: int | Named, row: Row, length: int) -> int:
     if isinstance(position, Named):
         index = dict(row.places)[position.name] + position.offset
         if 0 <= index < length:

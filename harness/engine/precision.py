@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
+lazy from accelerate import init_empty_weights
 
 from harness.engine.calls import stacks_of
 
@@ -17,8 +18,6 @@ def is_half(tensor: Tensor) -> bool:
 
 def empty_twin(model: Any) -> Any:
     """The same architecture in float32, with the constants that it computes but no weights."""
-    from accelerate import init_empty_weights  # slow to import
-
     with init_empty_weights(include_buffers=False):
         return transformers.AutoModelForCausalLM.from_config(
             deepcopy(model.config), dtype=torch.float32, attn_implementation="eager"

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+lazy from tqdm.auto import tqdm
+
 # A call that is over sooner shows nothing.
 SILENT_SECONDS = 3
 
@@ -11,8 +13,6 @@ class ProgressBar:
         self._bar: Any = None
 
     def __call__(self, done: int, total: int) -> None:
-        from tqdm.auto import tqdm
-
         if not done:
             self._close()  # An interrupted call leaves its bar open.
             self._bar = tqdm(total=total, unit=" measurements", delay=SILENT_SECONDS, leave=False)

@@ -5,8 +5,6 @@ shows in what one coordinate of the last token's z depends on: that token's quer
 coordinate of the earlier keys, and only its own coordinate of the earlier values.
 """
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 

@@ -50,7 +50,7 @@ class Scores(OnePassReading):
         tokens = np.concatenate([plan.read_token for plan in plans])
         reads, (entropy, top) = np.zeros(len(tokens)), np.zeros((2, len(resid)))
         own: list[list[float]] = []
-        for part, logits in whole_logits(resid[needed], budget):
+        for part, logits in whole_logits(resid[needed.tolist()], budget):
             at, logprobs = needed[part], logits.log_softmax(-1)
             here = np.flatnonzero(np.isin(read_at, at))
             reads[here] = to_numpy(logprobs[np.searchsorted(at, read_at[here]), tokens[here]])
@@ -95,7 +95,7 @@ class Divergence(OnePassReading):
         lengths = [len(_stem_of_target(row)) + 1 for row in rows]
         is_intact = np.concatenate([np.arange(2 * n) < n for n in lengths])
         intact, changed = (
-            distributions(tapped[self.output][np.flatnonzero(side)], budget)
+            distributions(tapped[self.output][torch.from_numpy(side)], budget)
             for side in (is_intact, ~is_intact)
         )
         pairs = zip(intact, changed, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+lazy from accelerate.utils import get_max_memory
 
 from harness.errors import InputError
 
@@ -37,8 +38,6 @@ class Settings:
         """For `from_pretrained`. Left alone, an automatic map takes any accelerator it finds."""
         options = {"dtype": self.dtype, "device_map": self.device_map}
         if self.device_map in _AUTOMATIC_MAPS:
-            from accelerate.utils import get_max_memory
-
             wanted = torch.device(self.device)
             options["max_memory"] = {
                 place: free

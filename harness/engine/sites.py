@@ -68,7 +68,7 @@ class Site:
         vars(self).update(name=name, layer=operator.index(layer), heads=parts)
 
     @property
-    def whole(self) -> "Site":
+    def whole(self) -> Site:
         return Site(self.name, self.layer) if self.heads else self
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.linalg import orth
 
 from harness.arguments import explaining_arguments, takes
 from harness.engine.edits import Edit, Edits, Transform, Vector
@@ -63,8 +64,6 @@ class Project(Apply):
     def __init__(
         self, site: Site, directions: ArrayLike, *, positions: PositionsLike = "all"
     ) -> None:
-        from scipy.linalg import orth  # slow to import
-
         rows = np.atleast_2d(Vector.numbers(directions))
         lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
         if rows.ndim > 2 or not rows.size or not lengths.all():

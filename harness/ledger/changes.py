@@ -6,13 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from statistics import NormalDist
-from typing import TypeVar
 
 from harness.ledger.records import DIGITS, Record, RecordedFinding, RecordedNumber
 from harness.reporting.result import Result, verdict_word
 from harness.reporting.wording import first_few
-
-Recorded = TypeVar("Recorded", bound=RecordedNumber)
 
 SHARE_OF_INTERVAL = 0.02
 SHARE_WITHOUT_INTERVAL, SAMPLED_SHARE_WITHOUT_INTERVAL = 0.002, 0.1
@@ -121,7 +118,7 @@ def _of_number(old: RecordedNumber, new: RecordedNumber) -> Iterator[str]:
     yield from _unequal(old, new, "unit", "sampled")
 
 
-def _by_name(
+def _by_name[Recorded: RecordedNumber](
     kind: str,
     old: Mapping[str, Recorded],
     new: Mapping[str, Recorded],

@@ -40,7 +40,7 @@ class RecordedFinding(RecordedNumber, frozen=True):
     thresholds: tuple[FiniteFloat, ...] = ()
     p_for: FiniteFloat | None = None
     p_against: FiniteFloat | None = None
-    parts: dict[str, "RecordedFinding"] = {}
+    parts: dict[str, RecordedFinding] = {}
 
     @property
     def may_jump(self) -> bool:
@@ -84,7 +84,7 @@ class Record(RecordedFinding, frozen=True):
     inputs: dict[str, str] = {}
 
     @classmethod
-    def of(cls, result: Result) -> "Record":
+    def of(cls, result: Result) -> Record:
         numbers = {name: n for name, n in result.beside.items() if isinstance(n, Number)}
         return cls(
             **result.key._asdict(),

@@ -1,7 +1,5 @@
 """What a claim reports, and what it was measured on."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace

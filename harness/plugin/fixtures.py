@@ -1,7 +1,5 @@
 """The fixtures that every claim can use."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """pytest's hooks. Each passes on to the suite, which exists only in a run that holds claims."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -32,7 +32,7 @@ class Claim:
             self.paper_model = self.paper_model or self.models[0]
 
     @classmethod
-    def of(cls, item: pytest.Function) -> "Claim":
+    def of(cls, item: pytest.Function) -> Claim:
         mark = next(item.iter_markers("claim"))
         try:
             return cls(*mark.args, **mark.kwargs)

@@ -1,7 +1,5 @@
 """The models that a run has opened, and their shared cache."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from tempfile import gettempdir
 from typing import TYPE_CHECKING
@@ -13,6 +11,9 @@ from harness.entries import Entry
 from harness.errors import InputError
 from harness.plugin.heartbeat import Heartbeat
 from harness.plugin.hooks import WORKER_PLACE
+lazy from harness.engine.opening import load_model
+lazy from harness.engine.settings import own_gpu
+lazy from harness.engine.team import Team
 
 if TYPE_CHECKING:
     from harness.engine.model import Model
@@ -56,10 +57,6 @@ class Models:
             self.cache.close()
 
     def _load(self, entry: Entry) -> Model:
-        from harness.engine.opening import load_model
-        from harness.engine.settings import own_gpu
-        from harness.engine.team import Team
-
         worker = getattr(self._config, "workerinput", {})
         own_device = own_gpu(worker[WORKER_PLACE]) if worker else None
         if worker and self._team is None:

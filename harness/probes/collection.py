@@ -37,13 +37,13 @@ class Probes:
 
     rows: tuple[Probe, ...]
     sources: tuple[Source, ...] = field(compare=False)
-    cut_from: tuple["Probes", ...] = field(compare=False)
+    cut_from: tuple[Probes, ...] = field(compare=False)
 
     def __init__(
         self,
         rows: Iterable[Probe],
         sources: Iterable[Source] = (),
-        cut_from: Iterable["Probes"] = (),
+        cut_from: Iterable[Probes] = (),
     ) -> None:
         rows = tuple(as_list_of(Probe, "rows of other probes", rows=rows))
         if not all(row.origin for row in rows):
@@ -53,7 +53,7 @@ class Probes:
         object.__setattr__(self, "cut_from", tuple(dict.fromkeys(cut_from)))
 
     @classmethod
-    def checked(cls, rows: Iterable[Probe], name: str) -> "Probes":
+    def checked(cls, rows: Iterable[Probe], name: str) -> Probes:
         """New probes whose source has their fingerprint, and the probe check's remarks."""
         rows = cls(rows).rows
         if not rows:
@@ -66,11 +66,11 @@ class Probes:
     @explaining_arguments
     def from_rows(
         cls,
-        rows: "Iterable[Mapping[str, object]] | pandas.DataFrame",
+        rows: Iterable[Mapping[str, object]] | pandas.DataFrame,
         *,
         columns: Mapping[str, str] | None = None,
         keep_ties: bool = False,
-    ) -> "Probes":
+    ) -> Probes:
         """Probes that are read by the same rules as the rows of a file.
 
         Args:
@@ -98,7 +98,7 @@ class Probes:
         items: Iterable[object] | None = None,
         templates: Iterable[object] | None = None,
         positions: Mapping[str, Iterable[int]] | None = None,
-    ) -> "Probes":
+    ) -> Probes:
         """Probes from token ids, which reach the model untouched: no BOS is added, ties stay.
 
         Args:
@@ -126,7 +126,7 @@ class Probes:
 
     @classmethod
     @explaining_arguments
-    def pool(cls, parts: Iterable["Probes"]) -> "Probes":
+    def pool(cls, parts: Iterable[Probes]) -> Probes:
         """The rows of all parts, in order. Equal labels in different files stay different items.
 
         Args:
@@ -139,7 +139,7 @@ class Probes:
         return cls(rows, (source for part in parts for source in part.sources), wholes)
 
     @cached_property
-    def whole(self) -> "Probes":
+    def whole(self) -> Probes:
         """The set that these probes were cut from: by default, the reference of an ablation."""
         if len(self.cut_from) > 1:
             return Probes.pool(self.cut_from)
@@ -167,17 +167,17 @@ class Probes:
         return bool(self.rows) and all(row.split for row in self)
 
     @cached_property
-    def selection(self) -> "Probes":
+    def selection(self) -> Probes:
         """The rows on which heads may be chosen and parameters fitted."""
         return self[[split_of(row) == SELECTION for row in self]]
 
     @cached_property
-    def test(self) -> "Probes":
+    def test(self) -> Probes:
         """The rows that are held out from selection."""
         return self[[split_of(row) == TEST for row in self]]
 
     @explaining_arguments
-    def sample(self, n_items: int, seed: int = 0, min_templates: int = 1) -> "Probes":
+    def sample(self, n_items: int, seed: int = 0, min_templates: int = 1) -> Probes:
         """All rows of up to `n_items` items, in whole templates. A larger one holds a smaller.
 
         Where there are under ten templates, or `min_templates` whole ones would not fit, it takes
@@ -194,19 +194,19 @@ class Probes:
         return self[sampled(self.rows, groups_of(self.items), n_items, seed, min_templates)]
 
     @explaining_arguments
-    def swapped(self) -> "Probes":
+    def swapped(self) -> Probes:
         """Each prompt exchanged with its corrupt prompt. Target and foil stay as they are."""
         usable = (whole[[row.corrupt is not None for row in whole]] for whole in self.cut_from)
         wholes = (Probes(map(_swapped, whole), whole.sources) for whole in usable)
         return Probes(map(_swapped, self), self.sources, wholes)
 
-    def __getitem__(self, index: ArrayLike | slice) -> "Probes":
+    def __getitem__(self, index: ArrayLike | slice) -> Probes:
         key: Any = index if isinstance(index, slice) else np.atleast_1d(index)
         positions = np.arange(len(self))[key] if np.size(key) else []
         rows = (self.rows[position] for position in positions)
         return Probes(rows, self.sources, self.cut_from or [self])
 
-    def __add__(self, other: "Probes") -> "Probes":
+    def __add__(self, other: Probes) -> Probes:
         return Probes.pool([self, other]) if isinstance(other, Probes) else NotImplemented
 
     def __len__(self) -> int:

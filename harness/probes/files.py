@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+lazy from bs4.dammit import UnicodeDammit
+
 from harness.arguments import explaining_arguments
 from harness.errors import InputError
 from harness.probes.collection import Probes
@@ -64,8 +66,6 @@ def _contents(file: Path) -> bytes:
 
 def _decoded(data: bytes) -> tuple[str, str]:
     """The text and its encoding: that of a byte-order mark, or the first of ours that fits."""
-    from bs4.dammit import UnicodeDammit  # slow to import
-
     decoded = UnicodeDammit(data, user_encodings=["utf-8", _WINDOWS])
     return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 

@@ -86,7 +86,7 @@ def _null(axes: Axes, plot: Null) -> None:
     if plot.threshold is not None:
         handles.append(axes.axvline(plot.threshold, color=INK, linestyle="--", linewidth=1))
         names.append("threshold")
-    axes.set(xlabel=_label(plot.xlabel), ylabel="rivals", ylim=(0, 1.3 * max(1, heights.max())))
+    axes.set(xlabel=_label(plot.xlabel), ylabel="rivals", ylim=(0, 1.3 * heights.max(initial=1)))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _legend(axes, handles, names)
 
@@ -102,7 +102,7 @@ def _heat_map(axes: Axes, plot: HeatMap) -> None:
         values, cmap=colours, vmin=-reach, vmax=reach, aspect="auto", interpolation="none"
     )
     # Without colour, the two ends of the scale look alike.
-    for row, head in np.argwhere(np.abs(values) > reach / 4):
+    for row, head in np.argwhere(np.abs(values) > reach / 4).tolist():
         value = values[row, head]
         ink = "white" if abs(value) > 0.6 * reach else INK
         axes.text(

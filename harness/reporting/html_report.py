@@ -15,6 +15,7 @@ from harness.reporting.overview import Overview
 from harness.reporting.plots import Plot
 from harness.reporting.result import Run, verdict_word
 from harness.reporting.scale import Scale
+lazy from harness.reporting.figures import draw
 
 
 def render_html(run: Run) -> str:
@@ -58,8 +59,6 @@ def _visible(value: object) -> object:
 
 def _image(plot: Plot) -> dict[str, str]:
     """A data URI, or why there is none: one faulty plot must not cost the whole report."""
-    from harness.reporting.figures import draw  # matplotlib is slow to import.
-
     try:
         svg = b64encode(draw(plot).encode()).decode()
     except ValueError as error:

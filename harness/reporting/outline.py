@@ -35,7 +35,7 @@ class Claim:
     panels: dict[str, Panel]
 
     @classmethod
-    def of(cls, results: Sequence[Result], columns: str) -> "Claim":
+    def of(cls, results: Sequence[Result], columns: str) -> Claim:
         own_model_first = sorted(results, key=lambda result: result.extension)
         by_model = summary.grouped(own_model_first, lambda result: result.model)
         panels = {model: Panel(own, summary.cells(own, columns)) for model, own in by_model.items()}

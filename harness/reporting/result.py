@@ -36,7 +36,7 @@ class Key(NamedTuple):
     overrides: str | None
 
     @classmethod
-    def of(cls, holder: object) -> "Key":
+    def of(cls, holder: object) -> Key:
         return cls(*(getattr(holder, name) for name in cls._fields))
 
     def __str__(self) -> str:
@@ -113,7 +113,7 @@ class Result(Finding):
     flipped: bool = False
 
     @classmethod
-    def without_verdict(cls, reason: str = "", **others: Any) -> "Result":
+    def without_verdict(cls, reason: str = "", **others: Any) -> Result:
         return cls(Verdict.NOT_RUN, None, None, 0, reason, "", **others)
 
     @property
@@ -200,7 +200,7 @@ class Run(ShownAsTable):
         ]
 
     @explaining_arguments
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         """One row for each result, with the JSON report's fields but for the plots.
 
         The interval is in the columns `low` and `high`. It needs pandas.

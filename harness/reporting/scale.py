@@ -18,7 +18,7 @@ class Scale:
     is_zoomed: bool = False
 
     @classmethod
-    def of(cls, own: Finding, neighbours: Iterable[Finding]) -> "Scale":
+    def of(cls, own: Finding, neighbours: Iterable[Finding]) -> Scale:
         """Findings of one quantity share a scale, unless that would hide this one's interval."""
         alike = [own, *(other for other in neighbours if _kind(other) == _kind(own))]
         shared = [value for f in alike if _numbers(f) for value in (*_numbers(f), *f.thresholds)]

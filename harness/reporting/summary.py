@@ -4,13 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from harness.reporting.result import JUDGED, Result, Run, verdict_word
 from harness.reporting.wording import count, first_few
 from harness.stats import Finding, Undecided, Verdict, all_of
-
-K = TypeVar("K", bound=Hashable)
 
 # The heading of the one column of a claim that lacks the paper's column parameter.
 ONLY_COLUMN = "verdict"
@@ -75,7 +72,9 @@ class Table:
     rows: list[list[str]]
 
 
-def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
+def grouped[K: Hashable](
+    results: Iterable[Result], key: Callable[[Result], K]
+) -> dict[K, list[Result]]:
     groups = defaultdict(list)
     for result in results:
         groups[key(result)].append(result)

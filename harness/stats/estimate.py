@@ -74,7 +74,7 @@ class Estimate(ShownAsTable):
         return shown and self.value is not None
 
     @explaining_arguments
-    def named(self, quantity: str | None, unit: str | None = None) -> "Estimate":
+    def named(self, quantity: str | None, unit: str | None = None) -> Estimate:
         """The same estimate, saying what it is.
 
         Args:
@@ -84,7 +84,7 @@ class Estimate(ShownAsTable):
         check_optional_text(quantity=quantity, unit=unit)
         return replace(self, quantity=quantity, unit=unit or self.unit)
 
-    def on(self, units: Units) -> "Estimate":
+    def on(self, units: Units) -> Estimate:
         """The same estimate, saying how many templates it rests on."""
         return replace(self, clusters=units.clusters, by_template=units.by_template)
 

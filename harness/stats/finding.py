@@ -98,7 +98,7 @@ class Finding(ShownAsTable):
     thresholds: tuple[float, ...] = ()
     p_against: float | None = None
     sampled: bool = False
-    parts: dict[str, "Finding"] = field(default_factory=dict)
+    parts: dict[str, Finding] = field(default_factory=dict)
     p_for: float | None = None
     quantity: str | None = None
     unit: str | None = None

@@ -34,7 +34,7 @@ class Units:
     by_template: bool
 
     @classmethod
-    def of(cls, items: ArrayLike) -> "Units":
+    def of(cls, items: ArrayLike) -> Units:
         labels = as_labels("items", items)
         _, first, numbers = np.unique(np.asarray(labels), return_index=True, return_inverse=True)
         groups = groups_of(labels[first]) if has_templates(labels) else []

@@ -22,7 +22,7 @@ class Places:
     fatal: int
 
     @classmethod
-    def of(cls, top: float, sets: int, sample: int) -> "Places":
+    def of(cls, top: float, sets: int, sample: int) -> Places:
         """The limits for the `top` share of `sets` rivals, judged on a random `sample` of them."""
         if not 0 < top < 1:
             raise ValueError(f"A top share lies between 0 and 1, unlike {top:g}.")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,8 +26,6 @@ from harness.stats.places import Places
 from harness.stats.race import Race
 from harness.stats.settling import growth_of_t, short_of_data, too_few, unsettled
 from harness.stats.wording import count
-
-Rival = TypeVar("Rival")
 
 MAX_RIVALS = 300
 
@@ -71,7 +68,7 @@ class Ranking(ShownAsTable):
 
 
 @explaining_arguments
-def rank(
+def rank[Rival](
     effect: ArrayLike,
     items: ArrayLike,
     rivals: Sequence[Rival],
@@ -159,7 +156,7 @@ def rank(
     if census:
         race.census()
     elif forecast:
-        guesses = forecast([rivals[i] for i in order])
+        guesses = forecast([rivals[i] for i in order.tolist()])
         race.run(signed(_table("forecast(some_rivals)", guesses, len(order), len(items))))
     else:
         race.run(None)
@@ -241,5 +238,7 @@ def _how_measured(race: Race, units: Units, sample: int, sets: int) -> Iterator[
         pool = f"a seeded sample of {sample:,} among " * (hardest and sample < sets)
         yield f"the rivals are {chosen}a random {measured - hardest:,} of {pool}{sets:,}"
     if len(race.helped):
-        fewest = count(race.seen[race.helped].min(), "template" if units.by_template else "item")
+        fewest = count(
+            int(race.seen[race.helped].min()), "template" if units.by_template else "item"
+        )
         yield f"each forecast was corrected by measuring {fewest} or more"

@@ -24,7 +24,7 @@ class Spread(NamedTuple):
     df: Any
 
     @classmethod
-    def of(cls, influences: Floats, sizes: Indices, by_template: bool) -> "Spread":
+    def of(cls, influences: Floats, sizes: Indices, by_template: bool) -> Spread:
         """The jackknife. `influences[..., unit]` is the estimate, less its value without a unit.
 
         Only templates get an allowance for skew: plain items keep the textbook interval.
@@ -38,7 +38,7 @@ class Spread(NamedTuple):
         critical = scipy.special.stdtrit(self.df, 1 - ALPHA / 2)
         return critical + self._allowance(side) * (2 * critical**2 + 1)
 
-    def grown(self, growth: float) -> "Spread":
+    def grown(self, growth: float) -> Spread:
         """That of a study with so many times the units."""
         return Spread(self.error / growth**0.5, self.skew / growth**0.5, (self.df + 1) * growth - 1)
 
@@ -51,6 +51,7 @@ class Spread(NamedTuple):
 
         It inverts `reach`. A constant lead is certain, and a constant tie is a tie.
         """
+        lead = np.asarray(lead)
         size, allowance = np.abs(lead), self._allowance(-np.sign(lead))
         is_noisy = np.asarray(self.error) > 0
         beyond = np.maximum(size / np.where(is_noisy, self.error, 1) - allowance, 0)

@@ -41,7 +41,7 @@ def values(model, probes, interventions):
     return np.array([run.target_logprob for run in model.measure(probes, interventions)])
 
 
-@pytest.fixture(scope="module", params=["llama", "gptj"])
+@pytest.fixture(scope="module", params=["llama", "gpt_neo"])
 def by_budget(request, tmp_path_factory):
     """A packed and a padded model, with each row's value under each intervention alone."""
     folder = architectures.save(tmp_path_factory.mktemp("circuit"), request.param)
@@ -226,7 +226,7 @@ def test_a_sentence_is_never_its_own_donor(model):
 def test_an_edit_may_first_apply_to_a_generated_token(model):
     prompt_only = Keep({"first-half": "0:0,0:1", "second-half": "0:0,0:1"}, "resample")
     longer, first = (model.generate(PROBES, [prompt_only], tokens=n)[0] for n in (4, 1))
-    assert all(map(str.startswith, longer, (text.rstrip("\ufffd") for text in first)))
+    assert all(map(str.startswith, longer, (text.rstrip("\ufffd") for text in first), strict=True))
 
 
 def test_a_number_that_is_both_a_word_and_an_index_is_refused(model):

@@ -54,7 +54,7 @@ def test_mps_is_never_the_default(copy, monkeypatch):
 
 def test_an_automatic_map_keeps_to_the_device(monkeypatch):
     free = {0: 10, 1: 11, "mps": 12, "cpu": 13}
-    monkeypatch.setattr("accelerate.utils.get_max_memory", lambda: free)
+    monkeypatch.setattr("harness.engine.settings.get_max_memory", lambda: free)
     places = {
         device: list(Settings(device=device, device_map="auto").loading_options()["max_memory"])
         for device in ("cpu", "cuda", "cuda:1", "mps")
@@ -202,6 +202,14 @@ def test_the_hubs_refusals_get_one_sentence(monkeypatch, error, message):
     monkeypatch.setattr(model_files, "snapshot_download", refuse)
     with pytest.raises(InputError, match=f"^Cannot load the model some/name: .*{message}.*\\.$"):
         harness.load_model("some/name")
+
+
+def test_no_kernel_is_fetched_from_the_hub(copy, monkeypatch):
+    from transformers.integrations import hub_kernels
+
+    harness.load_model(copy)
+    monkeypatch.setattr(hub_kernels, "get_kernel", lambda *a, **k: pytest.fail("It fetched one."))
+    assert hub_kernels.lazy_load_kernel(next(iter(hub_kernels._HUB_KERNEL_MAPPING)), {}) is None
 
 
 def test_remote_code_is_never_run(copy, tmp_path):

@@ -43,7 +43,7 @@ def test_duplicates_and_twins_are_one_item():
 
 
 def test_labelled_items_that_share_a_prompt_are_merged():
-    probes = Probes.from_rows(map(lambda p, i: row(p, item=i), "abbc", "yyxz"))
+    probes = Probes.from_rows(map(lambda p, i: row(p, item=i), "abbc", "yyxz", strict=True))
     assert probes.items.tolist() == list("xxxz")
 
 

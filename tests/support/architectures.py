@@ -70,7 +70,7 @@ ARCHITECTURES = {
     "xglm": {"ffn_dim": 48},
 }
 # Their attention cannot be replaced, or they take no positions.
-UNPACKED = {"bloom", "codegen", "falcon", "falcon alibi", "gpt_neo", "gptj", "mpt", "xglm"}
+UNPACKED = {"bloom", "falcon alibi", "gpt_neo", "mpt", "xglm"}
 
 
 def save(folder, name, **overrides):

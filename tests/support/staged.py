@@ -152,7 +152,7 @@ class StagedModel:
             return " Perhaps," * int(hedges) + answer + "."
 
         changes = self.logit_diff_change(probes, interventions)
-        return [list(map(text, probes, row)) for row in changes]
+        return [list(map(text, probes, row, strict=True)) for row in changes]
 
     def activations(self, probes, sites, intervention=None, *, positions="last"):
         heads = getattr(intervention, "heads", ())
