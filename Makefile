@@ -10,7 +10,7 @@ TESTS := OMP_NUM_THREADS=1 $(BIN)/pytest tests/ --ignore=tests/benchmarks -n 2 -
 # The tests start Python many times, and each start would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: claims test test-real lint bench
+.PHONY: claims test test-real lint bench docs
 
 # The headline claims on GPT-2 Small and Medium. ARGS goes to pytest.
 claims: $(INSTALLED)
@@ -29,6 +29,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The findings page and the README's summary, from the ledger.
+docs: $(INSTALLED)
+	$(BIN)/python -m docs.render
 
 bench: $(INSTALLED)
 	$(BIN)/pytest tests/benchmarks --benchmark-quiet $(ARGS)

@@ -1,11 +1,9 @@
 """The one exception for mistakes that a user can fix, and how messages quote the user."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 lazy from difflib import get_close_matches
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+lazy from pydantic import ValidationError
 
 
 class InputError(ValueError):

@@ -2,12 +2,15 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
+
+from docs import render
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -67,3 +70,30 @@ def test_every_section_of_the_paper_is_accounted_for(rows):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_findings_and_the_readme_say_what_the_ledger_holds():
+    for page, text in render.pages().items():
+        assert page.read_text(encoding="utf-8") == text, "Run `make docs`."
+
+
+def ledger_with(folder, **changes):
+    """A copy of the ledger, with another gain on Medium's control family."""
+    file = shutil.copytree(ROOT / "claims/ledger", folder / "ledger") / "gpt2-medium.json"
+    contents = json.loads(file.read_bytes())
+    for entry in contents["entries"]:
+        if (entry["claim"], entry["family"]) == ("logit-diff-gain", "copying"):
+            entry.update(changes)
+    file.write_text(json.dumps(contents))
+    return file.parent
+
+
+def test_a_figure_in_prose_follows_the_ledger(tmp_path):
+    pages = render.pages(ledger_with(tmp_path, estimate=0.7777))
+    assert "The control does, at 0.78" in pages[ROOT / "docs/findings.md"]
+
+
+@pytest.mark.parametrize("change", [{"verdict": "refuted"}, {"estimate": -0.5}])
+def test_prose_cannot_outlive_its_verdict_or_its_sign(tmp_path, change):
+    with pytest.raises(render.Outdated):
+        render.pages(ledger_with(tmp_path, **change))

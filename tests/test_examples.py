@@ -56,8 +56,8 @@ def test_the_first_claim_gets_a_verdict_a_ledger_and_reports(tmp_path):
     assert (entry["claim"], entry["verdict"]) == ("induction-heads", "supported")
     assert (result["verdict"], result["ledger"]) == ("supported", "as recorded")
     report = BeautifulSoup((tmp_path / "report.html").read_bytes(), "html.parser")
-    assert report.h3.text == result["statement"]
-    assert report.select_one("td .long").text == "SUPPORTED"
+    assert report.article.h3.text == result["statement"]
+    assert report.select_one(".own .verdict").text == "SUPPORTED"
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
     assert "| induction-heads | gpt2-small | SUPPORTED |" in summary
 

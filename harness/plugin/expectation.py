@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from itertools import chain
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
 
 import pytest
 
@@ -18,9 +17,7 @@ from harness.probes.check import check_tokens
 from harness.reporting.plots import AnyPlot, Plot
 from harness.reporting.result import RESULT, GridCell, Number, Result, Rung, turns
 from harness.stats import Estimate, Finding, Verdict, beats_chance
-
-if TYPE_CHECKING:
-    from harness.engine.model import Model
+lazy from harness.engine.model import Model
 
 EXPECTATION: pytest.StashKey[Expectation] = pytest.StashKey()
 

@@ -1,5 +1,8 @@
 """An immutable set of probes, with its items and splits."""
 
+# pandas is optional, so its name must stay unevaluated when a signature is inspected.
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

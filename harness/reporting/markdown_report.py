@@ -52,7 +52,7 @@ def overview_blocks(overview: Overview) -> Iterator[str]:
     yield from map(_prose, overview.paragraphs)
     if overview.rows:
         header = ["The paper claims", "Published", "Measured here", "Verdict"]
-        yield _rows(header, map(_overview_row, overview.rows))
+        yield table_of(header, map(_overview_row, overview.rows))
     if overview.terms:
         yield "\n".join(f"- *{_prose(f'{t}:')}* {_prose(m)}" for t, m in overview.terms.items())
 
@@ -75,10 +75,10 @@ def _overview_row(row: Row) -> list[str]:
 
 def _table(table: summary.Table) -> str:
     header, *rows = (list(map(_cell, row)) for row in (table.header, *table.rows))
-    return f"{table.title}\n\n{_rows(header, rows)}"
+    return f"{table.title}\n\n{table_of(header, rows)}"
 
 
-def _rows(header: list[str], rows: Iterable[list[str]]) -> str:
+def table_of(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 

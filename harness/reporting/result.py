@@ -1,5 +1,8 @@
 """One claim's result on one model, and a run's results together."""
 
+# pandas is optional, so its name must stay unevaluated when a signature is inspected.
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
