@@ -1,6 +1,4 @@
-"""The decorator itself, on each kind of callable, in a module whose annotations are text."""
-
-from __future__ import annotations
+"""The decorator itself, on each kind of callable, with annotations that cannot be evaluated."""
 
 import pickle
 import subprocess
@@ -13,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.typing import ArrayLike
 
-from harness.arguments import check_count, explaining_arguments
+from harness.arguments import check_count, explaining_arguments, takes
 from harness.errors import InputError
 
 if TYPE_CHECKING:
@@ -122,3 +120,10 @@ def test_the_decorator_imports_nothing_heavy():
     heavy = "{'numpy', 'pydantic', 'typeguard'}"
     code = f"import sys, harness.arguments; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_users_function_may_name_what_only_a_type_checker_imports():
+    def halved(value: Decimal) -> Decimal:
+        return value / 2
+
+    assert takes(halved, 1) and not takes(halved, 2)

@@ -41,7 +41,7 @@ def read_items(name):
 
 
 def is_facts(name):
-    return name.endswith("facts")
+    return name.startswith("facts")
 
 
 @pytest.fixture(scope="module")

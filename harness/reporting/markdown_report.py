@@ -50,6 +50,8 @@ def _blocks(run: Run) -> Iterator[str]:
 
 def overview_blocks(overview: Overview) -> Iterator[str]:
     yield from map(_prose, overview.paragraphs)
+    if overview.conclusions:
+        yield "\n".join(f"- {_prose(text)}" for text in overview.conclusions)
     if overview.rows:
         header = ["The paper claims", "Published", "Measured here", "Verdict"]
         yield table_of(header, map(_overview_row, overview.rows))

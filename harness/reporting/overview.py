@@ -4,7 +4,7 @@ It is plain text, which each report sets in its own way.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,11 @@ from harness.paper import OTHER, ClaimNotes
 from harness.reporting import summary, wording
 from harness.reporting.result import JUDGED, Result, Run, verdict_word
 from harness.reporting.summary import ONLY_COLUMN, Cell
-from harness.stats.finding import Verdict
-from harness.stats.wording import listed, spanning
+from harness.stats.finding import Finding, Verdict
+from harness.stats.wording import listed, spanning, with_unit
 
 AS_RECORDED = " (as recorded)"
+OWN_TERMS = {"as recorded": "Taken from the ledger of an earlier run, since this run left it out."}
 MOST_PARTS = 3
 
 
@@ -91,7 +92,7 @@ class Overview:
 
     @cached_property
     def paragraphs(self) -> list[str]:
-        return list(filter(None, (self.paper, self.method, self.conclusion)))
+        return list(filter(None, (self.paper, self.method)))
 
     @property
     def paper(self) -> str:
@@ -117,18 +118,18 @@ class Overview:
             *(f"Your own inputs take the place of the project's: {text}." for text in overrides),
         )
 
-    @property
-    def conclusion(self) -> str:
-        return _joined(self._reproduction(), self._verdicts(), *self._explanations())
+    @cached_property
+    def conclusions(self) -> list[str]:
+        return list(filter(None, (self._reproduction(), self._verdicts(), *self._explanations())))
 
     @cached_property
     def terms(self) -> dict[str, str]:
         """The glossary's entries for the words that the summary uses."""
         texts = [text for row in self.rows for text in (row.verdict, *row.facts.values())]
-        used = " ".join([*self.paragraphs, *texts]) if self.rows else ""
+        used = " ".join([*self.paragraphs, *self.conclusions, *texts]) if self.rows else ""
         return {
             term: _joined(meaning)
-            for term, meaning in self._paper.glossary.items()
+            for term, meaning in (self._paper.glossary | OWN_TERMS).items()
             if re.search(rf"(?<![\w-]){re.escape(term)}s?(?![\w-])", used, re.IGNORECASE)
         }
 
@@ -179,7 +180,7 @@ class Overview:
                 text := said.get(cell.verdict)
             ):
                 where = f"On {first.model}{self._source(cell.results)}"
-                yield f"{where}, {_joined(text).rstrip('.')} ({_value(cell)})."
+                yield f"{where}, {_joined(text).rstrip('.')} ({_value(cell, _point)})."
 
     def _notes(self, result: Result) -> ClaimNotes:
         return self._paper.claims.get(result.claim, ClaimNotes())
@@ -207,7 +208,11 @@ class Overview:
         return f"{answer}, {summary.reproduced(numbers)} numbers{self._source(numbers)}"
 
 
-def _value(cell: Cell) -> str:
+def _point(finding: Finding) -> str:
+    return with_unit(finding.estimate, None, finding.unit)
+
+
+def _value(cell: Cell, number: Callable[[Finding], str] = wording.number) -> str:
     """The estimate, the range of several, or else the parts that the verdict rests on."""
     known = [result for result in cell.results if result.estimate is not None]
     kinds = {(result.quantity, result.unit) for result in known}
@@ -218,19 +223,18 @@ def _value(cell: Cell) -> str:
     deciding = next((r for r in cell.results if r.verdict == cell.verdict), cell.results[0])
     case = f", for {cell.case(deciding)}" * bool(len(cell.results) > 1 and cell.case(deciding))
     if deciding.estimate is not None:
-        return f"{deciding.quantity or 'estimate'}: {wording.number(deciding)}{case}"
+        return f"{deciding.quantity or 'estimate'}: {number(deciding)}{case}"
     parts = [(name, part) for name, part in deciding.parts.items() if part.estimate is not None]
     if not parts:
         return ""
-    shown = wording.first_few(
-        [f"{name} {wording.number(part)}" for name, part in parts], MOST_PARTS
-    )
-    is_shared = {part.quantity for _, part in parts} == {deciding.quantity}
-    return f"{deciding.quantity or 'estimate'}: {'' if is_shared else 'none; '}{shown}{case}"
+    shown = wording.first_few([f"{name} {number(part)}" for name, part in parts], MOST_PARTS)
+    if {part.quantity for _, part in parts} != {deciding.quantity}:
+        return f"no estimate{case} ({shown})"
+    return f"{deciding.quantity or 'estimate'}: {shown}{case}"
 
 
 def _cases(cell: Cell, results: Sequence[Result]) -> str:
-    names = [cell.case(result) or "the whole" for result in results]
+    names = [cell.case(result) or summary.WHOLE for result in results]
     return listed(names) if len(names) <= 2 * MOST_PARTS else f"{len(names)} cases"
 
 

@@ -11,6 +11,8 @@ from harness.stats import Finding, Undecided, Verdict, all_of
 
 # The heading of the one column of a claim that lacks the paper's column parameter.
 ONLY_COLUMN = "verdict"
+# The name of a case that has no parameter of its own, among others that have.
+WHOLE = "the whole"
 LETTERS = {
     Verdict.SUPPORTED: "S",
     Verdict.REFUTED: "R",
@@ -41,7 +43,7 @@ class Cell:
             return error
         if len(self.results) == 1:
             return self.results[0]
-        return all_of({self.case(result) or "the whole": result for result in self.results})
+        return all_of({self.case(result) or WHOLE: result for result in self.results})
 
     def case(self, result: Result) -> str:
         return ", ".join(label for name, label in result.labels.items() if name != self.columns)

@@ -37,6 +37,9 @@ def closing_lines(run: Run) -> Iterator[str]:
 def _overview(overview: Overview) -> Iterator[str]:
     for paragraph in overview.paragraphs:
         yield from (*_wrapped(paragraph), "")
+    for conclusion in overview.conclusions:
+        yield from _wrapped(conclusion, "- ")
+    yield from [""] * bool(overview.conclusions)
     for row in overview.rows:
         yield f"{row.verdict}: {row.name}"
         for heading, text in row.facts.items():

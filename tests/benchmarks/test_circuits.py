@@ -15,8 +15,8 @@ import harness
 from examples.test_ioi_circuit import CIRCUIT, NAME_MOVERS, PROBES, sites
 from harness import Keep, Patch, PathPatch, Site, parse_heads
 from tests.benchmarks import peers
+from tests.benchmarks.workloads import SMALL
 
-SMALL = "openai-community/gpt2"
 TITLE = "Seconds for circuit work"
 SWEPT = PROBES[::8]
 # Two heads of each layer before the name movers, so that no depth is favoured.

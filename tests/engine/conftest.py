@@ -32,11 +32,11 @@ def folder(request, tiny_folder):
     return tiny_folder(request.param)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def model(folder):
     return harness.load_model(folder)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def plain(folder):
     return Plain(folder)

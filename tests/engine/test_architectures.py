@@ -15,7 +15,7 @@ from harness.engine.sites import MAIN_SITES
 from harness.probes.tokenise import Row
 from tests.support import architectures
 from tests.support.architectures import ARCHITECTURES, UNPACKED, WINDOW
-from tests.support.plain import Plain, copying
+from tests.support.plain import copying
 
 HEADS = [(0, 1), (0, 2)]
 ZERO = Ablate(HEADS, "zero")
@@ -40,16 +40,6 @@ def name(request):
 @pytest.fixture(scope="module")
 def folder(name, tmp_path_factory):
     return architectures.save(tmp_path_factory.mktemp("architecture"), name)
-
-
-@pytest.fixture(scope="module")
-def model(folder):
-    return harness.load_model(folder)
-
-
-@pytest.fixture(scope="module")
-def plain(folder):
-    return Plain(folder)
 
 
 @pytest.fixture(scope="module")

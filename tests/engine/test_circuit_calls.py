@@ -32,11 +32,6 @@ def folder(tiny_folder):
     return tiny_folder("llama")
 
 
-@pytest.fixture(scope="module")
-def model(folder):
-    return harness.load_model(folder)
-
-
 def values(model, probes, interventions):
     return np.array([run.target_logprob for run in model.measure(probes, interventions)])
 

@@ -11,7 +11,7 @@ import torch
 
 import harness
 from harness import Ablate, Apply, Intact, Keep, Patch, PathPatch, Probes, Project, Site
-from tests.support.plain import Plain, copying
+from tests.support.plain import copying
 
 REAL = "openai-community/gpt2"
 TEMPLATES = ("The sky is {} and {} and {} is", "{} and {} seems the capital of {} perhaps")
@@ -35,16 +35,6 @@ PROBES = Probes.from_rows(
 )
 def folder(request, tiny_folder):
     return REAL if request.param == REAL else tiny_folder(request.param)
-
-
-@pytest.fixture(scope="module")
-def model(folder):
-    return harness.load_model(folder)
-
-
-@pytest.fixture(scope="module")
-def plain(folder):
-    return Plain(folder)
 
 
 @pytest.fixture(scope="module")

@@ -334,10 +334,10 @@ def test_with_every_claim_gone_the_ledger_alone_turns_the_run_red(empty_project)
 
 
 @pytest.mark.parametrize(
-    ("arguments", "status", "why"),
-    [((), 1, "it takes a GPU"), (("-k", "ordinary", "--claims-full"), 1, "the run selected none")],
+    ("arguments", "why"),
+    [((), "it takes a GPU"), (("-k", "ordinary", "--claims-full"), "the run selected none")],
 )
-def test_a_run_that_judges_nothing_fails_and_says_why(project, arguments, status, why):
+def test_a_run_that_judges_nothing_fails_and_says_why(project, arguments, why):
     project.claims("""
         @pytest.mark.claim("a")
         def test_a(expect): pytest.skip("it takes a GPU")
@@ -345,7 +345,7 @@ def test_a_run_that_judges_nothing_fails_and_says_why(project, arguments, status
     """)
     run = project.run(*arguments)
     assert_one_sentence(run, f"The run failed. No claim was judged: {why}.")
-    assert run.ret == status
+    assert run.ret == 1
     assert project.run("-k", "ordinary").ret == 0
 
 

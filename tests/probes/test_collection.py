@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.errors import InputError
@@ -58,7 +58,6 @@ rows = st.builds(
 )
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(rows, max_size=12), st.randoms(use_true_random=False))
 def test_items_splits_and_samples_ignore_row_order(rows, random):
     order = random.sample(range(len(rows)), len(rows))

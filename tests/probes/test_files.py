@@ -3,7 +3,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.errors import InputError
@@ -216,7 +216,6 @@ prompts = st.lists(cells, min_size=1, max_size=2).map("\n\nQ: ".join)
 rows = st.fixed_dictionaries({"prompt": prompts, "target": cells, "foil": st.just("z")})
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(rows, min_size=1, max_size=4))
 def test_files_read_like_python_rows(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round-trip"

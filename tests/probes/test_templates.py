@@ -65,7 +65,7 @@ def test_token_probes_take_the_templates_of_their_items():
     assert clusters(Probes.from_tokens(*ids, templates=np.arange(36) // 2)) == 18
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(st.lists(st.integers(1, 5), min_size=10, max_size=20), st.integers(5, 40))
 def test_samples_and_automatic_splits_take_whole_templates(sizes, n_items):
     probes = Probes.from_rows(rows(sizes))

@@ -21,7 +21,7 @@ def rendered(run):
 def test_it_gives_the_summary_then_changes_then_verdicts_then_evidence():
     changed = result("refuted", claim="moved", ledger="changed", change="was SUPPORTED")
     soup = rendered(Run([result(), changed]))
-    assert soup.p.text.startswith("Judged here, the claims stand at 1 supported, 1 refuted")
+    assert soup.li.text.startswith("Judged here, the claims stand at 1 supported, 1 refuted")
     overview, verdicts = soup("table")
     assert [row("td")[-1].strong.text for row in overview.tbody("tr")] == [
         "SUPPORTED.",

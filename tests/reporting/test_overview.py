@@ -56,11 +56,11 @@ def test_a_row_sets_the_papers_claim_beside_what_was_found():
 
 def test_before_the_rows_come_the_paper_the_method_and_the_conclusion():
     found = overview(gain(), number(), number("refuted", family="b"))
-    assert found.paragraphs == [
+    assert found.paragraphs + found.conclusions == [
         'The paper is "On Toys", by A. Writer. Its thesis: Toys gain.',
         "The heads in question are 0:2 and 0:4 (layer:head). Each claim below is judged on new "
         "probes, and with zero ablation, the paper's own.",
-        "By the authors' own procedure, these reproduce: 1 of 2 published numbers. "
+        "By the authors' own procedure, these reproduce: 1 of 2 published numbers.",
         "Judged here, the headline claims stand at 1 supported, 0 refuted, 0 inconclusive.",
     ]
     assert found.terms == {"probe": "A prompt."}
@@ -89,14 +89,14 @@ def test_several_cases_give_a_range_and_a_joint_verdict():
 def test_a_finding_without_a_number_shows_its_parts_as_parts():
     parts = {"the whole effect": finding(quantity="gain")}
     share = replace(gain(quantity="share", parts=parts), estimate=None, interval=None)
-    assert overview(share).rows[0].value == "share: none; the whole effect +0.300 [+0.200, +0.400]"
+    assert overview(share).rows[0].value == "no estimate (the whole effect +0.300 [+0.200, +0.400])"
 
 
 def test_extensions_never_count_against_the_paper():
     other = gain("refuted", model="small", extension=True)
     assert [row.first.model for row in overview(gain(), other).rows] == ["medium"]
-    assert "1 supported, 0 refuted" in overview(gain(), other).conclusion
-    assert overview(other).conclusion.startswith("The paper makes no claim for these models")
+    assert "1 supported, 0 refuted" in overview(gain(), other).conclusions[0]
+    assert overview(other).conclusions[0].startswith("The paper makes no claim for these models")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_declared_sentence_stands_only_where_every_case_bears_it_out(verdicts,
         gain(verdict, claim="cause", group="rival", family=str(case))
         for case, verdict in enumerate(verdicts)
     ]
-    conclusion = overview(gain(), *causes).conclusion
+    conclusion = " ".join(overview(gain(), *causes).conclusions)
     assert f"On medium, {said} (gain: +0.300" in conclusion if said else "cause" not in conclusion
 
 
@@ -127,6 +127,7 @@ def test_a_users_own_inputs_are_named():
 def test_every_report_leads_with_the_same_summary():
     run = Run([gain("refuted", **SMALLER), number()], PAPER)
     (row,) = (found := Overview(run)).rows
+    summary = (*found.paragraphs, *found.conclusions, *row.facts.values())
     reports = (
         " ".join(terminal.closing_lines(run)),
         render_markdown(run),
@@ -134,6 +135,4 @@ def test_every_report_leads_with_the_same_summary():
     )
     for report in (" ".join(text.split()) for text in reports):
         start = report[: report.index("Results:" if "Results:" in report else "Claims, on the")]
-        assert [
-            text for text in (*found.paragraphs, *row.facts.values()) if text not in start
-        ] == []
+        assert [text for text in summary if text not in start] == []

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.stats import Finding, all_of, any_of, benjamini_hochberg, mean, ratio, reproduces
@@ -43,7 +43,6 @@ def test_all_of(statistics, verdict, decider):
     assert finding.parts == near(given_parts)
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.lists(st.floats(-4, 4), min_size=1, max_size=6))
 def test_any_of_mirrors_all_of_in_any_order(statistics):
     every, some = all_of(parts(*statistics)), any_of(parts(*(-t for t in reversed(statistics))))

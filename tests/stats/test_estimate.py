@@ -23,7 +23,7 @@ ESTIMATORS = {
 every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)
 quarters = st.integers(-16, 16).map(lambda k: k / 4)
 samples = st.lists(quarters, min_size=10, max_size=40).map(np.array)
-quick = settings(max_examples=40, deadline=None, derandomize=True)
+quick = settings(max_examples=40)
 SMALLER, LARGER = "the value is smaller than claimed", "the value is larger than claimed"
 
 

@@ -33,7 +33,7 @@ def test_a_direction(value, negligible, verdict, reason):
     assert finding.reason.startswith(reason)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(st.floats(-0.5, 0.5), st.floats(0.001, 0.4))
 def test_p_for_tests_zero_and_p_against_the_negligible_size(value, negligible):
     estimate = around(value)

@@ -85,7 +85,7 @@ def test_few_templates_give_a_verdict_about_those_wordings(estimator):
 
 
 @every_estimator
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=15)
 @given(st.integers(0, 99), st.floats(-1, 1))
 def test_verdict_interval_and_p_values_agree_under_skew(estimator, seed, margin):
     random = np.random.default_rng(seed)
