@@ -17,6 +17,7 @@ from harness.probes.check import check_tokens
 from harness.reporting.plots import AnyPlot, Plot
 from harness.reporting.result import RESULT, GridCell, Number, Result, Rung, turns
 from harness.stats import Estimate, Finding, Verdict, beats_chance
+from harness.stats.wording import count
 lazy from harness.engine.model import Model
 
 EXPECTATION: pytest.StashKey[Expectation] = pytest.StashKey()
@@ -145,7 +146,7 @@ class Expectation:
                 if not beats_chance(intact.logit_diff):
                     warnings.append(
                         f"{sources[0].name}: {self._pending.model} is not shown to beat chance "
-                        f"on the {len(set(probes.items))} items measured."
+                        f"on the {count(len(set(probes.items)), 'item')} measured."
                     )
         return warnings
 

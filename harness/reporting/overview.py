@@ -193,6 +193,8 @@ class Overview:
             for column, other in summary.cells(same, columns).items()
             if column != first.labels.get(columns, ONLY_COLUMN)
         ]
+        if first.extension:  # The paper's number is about another model.
+            return Row(cell, "", "", "; ".join(others))
         numbers = [result.published for result in cell.results if result.published is not None]
         published = self._notes(first).published or listed([f"{n:g}" for n in sorted({*numbers})])
         return Row(cell, _joined(published), self._reproduces(first), "; ".join(others))

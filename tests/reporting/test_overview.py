@@ -97,6 +97,7 @@ def test_extensions_never_count_against_the_paper():
     assert [row.first.model for row in overview(gain(), other).rows] == ["medium"]
     assert "1 supported, 0 refuted" in overview(gain(), other).conclusions[0]
     assert overview(other).conclusions[0].startswith("The paper makes no claim for these models")
+    assert not overview(other).rows[0].facts.keys() & {"Published", "Reproduces"}
 
 
 @pytest.mark.parametrize(
