@@ -13,7 +13,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from claims.experiment import FAMILIES
 from docs import tables
 from harness.bundle import BUNDLE
-from harness.ledger.store import Ledger, other_models
+from harness.entries import read_entries
+from harness.ledger.store import Ledger
 from harness.paper import Paper
 from harness.reporting import summary, wording
 from harness.reporting.markdown_report import overview_blocks
@@ -22,6 +23,7 @@ from harness.reporting.result import Number, Result, Run
 from harness.stats import Finding
 
 MEDIUM = "gpt2-medium"
+COLUMNS = (None, "folded-zero", "zero", "mean")
 SUMMARY = re.compile(r"(?<=<!-- summary -->\n).*?(?=<!-- end of summary -->)", re.DOTALL)
 
 
@@ -32,9 +34,10 @@ class Outdated(Exception):
 class Findings:
     def __init__(self, folder: Path) -> None:
         paper = Paper.read(BUNDLE / "claims/paper.toml")
-        models = sorted(other_models(folder, []), key=lambda name: name != MEDIUM)
+        models = read_entries(BUNDLE / "fixtures/models.toml")
         self.ledgers = {model: Ledger(folder, model) for model in models}
         every = [r for ledger in self.ledgers.values() for r in ledger.results(paper)]
+        every.sort(key=lambda result: (result.claim, COLUMNS.index(result.ablation)))
         self.run = Run([r for r in every if r.depth == "default" and not r.overrides], paper)
         self.full = [r for r in every if r.depth == "full" and not r.overrides]
 

@@ -59,11 +59,11 @@ class Ledger:
 
     def results(self, paper: Paper) -> list[Result]:
         """The entries as results, with the paper's own column first and its families in order."""
-        families = {family: place for place, family in enumerate(paper.probe_families)}
+        families = {family: place for place, family in enumerate((None, *paper.probe_families))}
 
         def place(result: Result) -> tuple[str, bool, int]:
             is_own = result.labels.get(paper.columns) == paper.own_column
-            return result.claim, not is_own, families.get(result.family or "", -1)
+            return result.claim, not is_own, families.get(result.family, len(families))
 
         whole = (record for record in self.records.values() if record.is_whole)
         results = (r.as_result(self.model, group=paper.group_of(r.markers)) for r in whole)
