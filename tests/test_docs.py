@@ -93,7 +93,9 @@ def test_a_figure_in_prose_follows_the_ledger(tmp_path):
     assert "The control does, at 0.78" in pages[ROOT / "docs/findings.md"]
 
 
-@pytest.mark.parametrize("change", [{"verdict": "refuted"}, {"estimate": -0.5}])
-def test_prose_cannot_outlive_its_verdict_or_its_sign(tmp_path, change):
-    with pytest.raises(render.Outdated):
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"verdict": "refuted"}, "copying"), ({"estimate": -0.5}, "False")]
+)
+def test_prose_cannot_outlive_its_verdict_or_its_sign(tmp_path, change, cause):
+    with pytest.raises(render.Outdated, match=cause):
         render.pages(ledger_with(tmp_path, **change))
