@@ -32,7 +32,7 @@ def gain_lies_in_the_tail(experiment: Experiment, heads: Heads) -> Finding:
 def test_the_suppressors_lie_in_the_tail(pooled, suppressors, expect):
     """The suppressors' gain lies above the 99th percentile of random layer-0 sets."""
     ranking = among_real_rivals(pooled, suppressors)
-    if pooled.full:
+    if pooled.full and ranking.percentile is not None:
         own, *others = mean_gains(pooled, [suppressors, *drawn_sets(pooled, suppressors)])
         place = 1 + sum(other >= own for other in others)
         expect.note({"place among all sets": place, "sets": 1 + len(others)})

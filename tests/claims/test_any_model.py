@@ -105,15 +105,13 @@ def test_prompts_of_one_token(run):
     assert verdicts(results)["curvature-falls"] == {"inconclusive"}
 
 
-def test_a_full_run_takes_every_family_and_ranks_among_all_sets(run):
+def test_a_full_run_takes_every_family(run):
     results = run(
         "--claims-full",
         "--claims-heads=0:1,0:2",
         keep=lambda r: once_each(r) or r.claim == "pair-tail",
     )
     assert {result.depth for result in results} == {"full"}
-    tails = [result for result in results if result.claim == "tail-percentile"]
-    assert [result.beside["sets"]["estimate"] for result in tails] == [6]
     assert {result.family for result in results if result.claim == "pair-tail"} == set(FAMILIES)
 
 

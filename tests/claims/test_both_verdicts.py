@@ -12,7 +12,7 @@ from harness import load_probes
 from harness.plugin.hooks import PENDING
 from harness.plugin.models import Models
 from tests.support.claim_runs import probe_options, run_claims
-from tests.support.refutations import NOTHING_TO_SHARE, REFUTATIONS
+from tests.support.refutations import NO_GAIN, NOTHING_TO_SHARE, REFUTATIONS
 from tests.support.staged import StagedModel
 from tests.support.worlds import (
     MISTRAL,
@@ -64,13 +64,13 @@ class Stage:
         return StagedModel(world, self.answers, int(step) if step else None, bool(entry.base))
 
 
-def run_staged(folder, changes):
+def run_staged(folder, changes, *more):
     stage = Stage(changes)
     options = [f"--claims-model={name}" for name in MODELS]
     options += probe_options(folder, {"safety": SAFETY})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Models, "open", stage.model)
-        return run_claims(folder, *options, keep=stage.keeps, plugins=[stage])
+        return run_claims(folder, *options, *more, keep=stage.keeps, plugins=[stage])
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +120,12 @@ def test_supported_where_the_paper_is_right(in_the_papers_world, claim):
 def test_refuted_where_it_is_wrong(in_the_papers_world, in_other_worlds, claim, way):
     assert_all("refuted", claim, in_other_worlds(way))
     assert quantities(claim, in_other_worlds(way)) == quantities(claim, in_the_papers_world)
+
+
+@pytest.mark.parametrize(("world", "sets"), [({}, 560), (NO_GAIN, None)])
+def test_a_full_run_ranks_among_all_sets_only_a_gain_that_is_there(tmp_path, world, sets):
+    (tail,) = run_staged(tmp_path, {"tail-percentile": world}, "--claims-full", "-k=folded")
+    assert tail.beside.get("sets", {}).get("estimate") == sets
 
 
 def test_a_share_of_no_effect_is_not_applicable(in_the_papers_world, tmp_path):
