@@ -6,7 +6,7 @@ from harness.reporting import summary, wording
 from harness.reporting.markdown_report import table_of
 from harness.reporting.result import Result, Run, verdict_word
 from harness.stats import Finding, Verdict
-from harness.stats.wording import with_unit
+from harness.stats.wording import PERCENT, with_unit
 
 SOURCES = {"replication": "Printed in the paper", "result_files": "From result files"}
 
@@ -88,7 +88,7 @@ def same_verdicts(run: Run, full: Iterable[Result]) -> int:
 def _cell(finding: Finding) -> str:
     if finding.estimate is None:
         return wording.verdict(finding)
-    unit = finding.unit if finding.unit == "%" else None
+    unit = finding.unit if finding.unit == PERCENT else None
     return f"{wording.verdict(finding)} {with_unit(finding.estimate, finding.interval, unit)}"
 
 

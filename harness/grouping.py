@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+# These take longer to import than the rest of the package together.
 lazy from scipy.sparse import coo_array
 lazy from scipy.sparse.csgraph import connected_components
 
@@ -93,7 +95,6 @@ def groups_of(items: ArrayLike) -> list[str]:
 
 def least_linked(labels: Sequence[str], links: Iterable[tuple[int, int]]) -> list[int]:
     """For each position, one that has the least label among all that links lead to."""
-    # Imported here because it takes longer than the rest of the package together.
     pairs = np.array(list(links), dtype=np.int32).reshape(-1, 2)
     graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(labels), len(labels)))
     groups = connected_components(graph, directed=False)[1].tolist()

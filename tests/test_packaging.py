@@ -4,8 +4,10 @@ import json
 import os
 import shlex
 import sys
+from importlib.metadata import metadata, version
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from harness.bundle import BUNDLE
 from tests.plugin.project import assert_one_sentence, spawn
@@ -90,3 +92,16 @@ def test_a_folder_is_named_from_where_the_user_stands(command, installed):
 def test_the_installed_ledger_is_never_updated(command):
     run = command(*ONE_CLAIM, PYTEST_ADDOPTS="--claims-update")
     assert_one_sentence(run, "ERROR: The installed ledger stays as it is*")
+
+
+def test_every_pin_installs_on_every_python_that_the_readme_names():
+    lines = (BUNDLE / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    if any(version(name).partition("+")[0] != pinned for name, pinned in pins.items()):
+        pytest.skip("this is not the pinned environment")
+    pythons = [f"3.15.{patch}" for patch in range(16)]
+    needs = {name: SpecifierSet(metadata(name).get("Requires-Python") or "") for name in pins}
+    refused = {
+        name: str(need) for name, need in needs.items() if not all(p in need for p in pythons)
+    }
+    assert refused == {}

@@ -17,7 +17,6 @@ lazy from harness.engine.team import Team
 
 if TYPE_CHECKING:
     from harness.engine.model import Model
-    from harness.engine.team import Team
 
 # While the learning rate warms up from 0, the first steps may leave the weights as they were.
 LAST_UNTRAINED_STEP = 2
