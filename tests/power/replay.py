@@ -72,7 +72,7 @@ class Replay:
         if value in recording.ratios:
             *sides, units = recording.ratios[value]
             top, bottom = (_centred(side / units.sizes)[self._drawn(units.count)] for side in sides)
-            whole, items = self._effect.whole, _templates(units.count)
+            whole, items = self._effect.whole, templates(units.count)
             return stats.ratio(top + truth * whole, bottom + whole, items, margin=0.05)
         if value in recording.nulls:
             null, n = recording.nulls[value]
@@ -98,14 +98,14 @@ class Replay:
         table = table[np.r_[0, 1 + furthest]]
         rows, count = ~np.isnan(table).any(axis=0), Units.of(items).count
         own, *rivals = stats.item_means(table[:, rows], items[rows], table.shape[:1])
-        truth, drawn = self._truth(name), self._rng.integers(len(own), size=count)
+        truth, drawn = self._truth(name), self._sample(len(own), count)
         size = self._leaf(finding.parts["the effect itself"], name, truth)
         if size.verdict != "supported":
             return size
         rivals = np.array(rivals)[:, drawn]
         return stats.rank(
-            _centred(own)[drawn] + truth * (0.5 if self._claim == "tail-gap" else 1),
-            _templates(count),
+            self._candidate(own, truth)[drawn],
+            templates(len(drawn)),
             range(len(rivals)),
             lambda some, rows: rivals[np.ix_(some, rows)],
             top=(max(1, int(options["top"] * sets)) + 0.5) / len(rivals),
@@ -114,23 +114,29 @@ class Replay:
             size=size,
         ).finding
 
+    def _candidate(self, own, truth):
+        return _centred(own) + truth * (0.5 if self._claim == "tail-gap" else 1)
+
     def _central(self, finding, name):
         values, deviations = self._recording.central[finding.estimate]
         own = values[1:].min() + self._truth(name) * np.ptp(values[1:])
         table = np.r_[own, values[1:]][:, None] + deviations[:, self._drawn(deviations.shape[1])]
-        items = _templates(table.shape[1])
+        items = templates(table.shape[1])
         return stats.unexceptional(lambda rows: table[:, rows].mean(axis=1), items)
 
     def _drawn(self, count):
         """Parts on the same templates get the same draw."""
         if count not in self._draws:
-            self._draws[count] = self._rng.integers(count, size=count)
+            self._draws[count] = self._sample(count, count)
         return self._draws[count]
+
+    def _sample(self, among, count):
+        return self._rng.integers(among, size=count)
 
 
 def _centred(values):
     return values - values.mean()
 
 
-def _templates(count):
+def templates(count):
     return Items(range(count), range(count))

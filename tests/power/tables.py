@@ -16,6 +16,7 @@ from .effects import EFFECTS
 from .errors import error_rows, forecast_rows, quantities, widening_rows
 from .recording import Recording
 from .replay import NoData, Replay
+from .verdicts import verdict_rows
 
 STUDIES = 400
 
@@ -66,7 +67,10 @@ if __name__ == "__main__":
     recording, results = recorded_run(sys.argv[1:])
     rows = [power_row(recording, *case) for case in cases(results)]
     show(rows, ["Claim", "Model", "Templates", "Right / wrong", "SUPPORTED", "REFUTED"])
-    found = list(quantities(recording, [r for r in results if r.model.startswith("gpt2")]))
+    on_gpt2 = [result for result in results if result.model.startswith("gpt2")]
+    headers = ["Verdicts of", "Resampled", "False SUPPORTED", "False REFUTED", "Over 5%"]
+    show(verdict_rows(recording, on_gpt2), headers)
+    found = list(quantities(recording, on_gpt2))
     headers = ["Quantities of", "Number", "Mean", "Worst", "Over 5%", "Without outliers"]
     show(error_rows(found), [*headers, "Worst at the real thresholds", "Over 5% there"])
     show(widening_rows(found), ["Intervals widened by", "Worst", "Over 5%", "Decided"])

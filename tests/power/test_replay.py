@@ -11,14 +11,20 @@ from harness import Items, stats
 from .errors import as_they_lie, on_the_bound
 from .recording import Recording
 from .tables import power
+from .verdicts import false_verdicts
 
 ITEMS = Items(range(100), range(100))
 NORMAL = scipy.stats.norm.ppf((np.arange(100) + 0.5) / 100)
 
 
-def replayed(claim, judge):
+def recorded(claim, judge):
     with Recording().listening() as recording:
-        result = SimpleNamespace(**vars(judge()), claim=claim, test="test")
+        finding = judge()
+    return recording, SimpleNamespace(**vars(finding), claim=claim, test="test")
+
+
+def replayed(claim, judge):
+    recording, result = recorded(claim, judge)
     return power(recording, claim, [result], studies=300)[:2]
 
 
@@ -49,3 +55,18 @@ def test_a_verdict_is_false_only_on_the_far_side_of_the_real_bound():
     rng = np.random.default_rng(0)
     assert 1.5 < as_they_lie(NORMAL + 1e-6, rng) < 3
     assert max(as_they_lie(NORMAL + 0.3, rng), as_they_lie(NORMAL - 0.3, rng)) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("values", "judge", "expected"),
+    [
+        (NORMAL - 0.01, lambda mean: mean.above(0), (2, 0)),
+        (NORMAL + 0.01, lambda mean: mean.above(0), (0, 2)),
+        (NORMAL + 0.05, lambda mean: mean.positive(0.1), (0, 0)),
+        (np.r_[NORMAL[1:], 1000], lambda mean: mean.above(5), (0, 100 / np.e)),
+    ],
+)
+def test_a_whole_verdict_is_false_only_where_the_templates_deny_it(values, judge, expected):
+    found = false_verdicts(*recorded("own", lambda: judge(stats.mean(values, ITEMS))))
+    assert found == pytest.approx(expected, rel=0.1, abs=1)
+    assert [rate > 0 for rate in found] == [rate > 0 for rate in expected]
