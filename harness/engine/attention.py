@@ -31,14 +31,23 @@ Reach = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 class Past:
     """Activations of a forest's earlier nodes, so that a later pass computes only new ones."""
 
-    def __init__(self) -> None:
-        self.nodes = 0
+    def __init__(self, passes: int) -> None:
+        self.nodes, self.passes_left = 0, passes
         self._tables: dict[object, Tensor] = {}
 
     def extend(self, name: object, new: Tensor) -> Tensor:
-        old = self._tables.get(name)
-        self._tables[name] = new.clone() if old is None else torch.cat([old, new])
-        return self._tables[name]
+        table, end = self._tables.get(name, new[:0]), self.nodes + len(new)
+        if len(table) < end:
+            # Passes after the first are alike, so the second can make room for them all.
+            room = len(new) * (self.passes_left if self.nodes else 1)
+            grown = new.new_empty(self.nodes + room, *new.shape[1:])
+            grown[: self.nodes] = table[: self.nodes]
+            table = self._tables[name] = grown
+        table[self.nodes : end] = new
+        return table[:end]
+
+    def end_pass(self, nodes: int) -> None:
+        self.nodes, self.passes_left = nodes, self.passes_left - 1
 
 
 @dataclass

@@ -57,5 +57,5 @@ def forward(
             output = calls[layer].on(layout.spread(resid)).to(block.whole)
         resid = state.visit("resid_post", layer, layout.collect(main_output(output)))
     if past:
-        past.nodes = len(forest)
+        past.end_pass(len(forest))
     return state.tapped

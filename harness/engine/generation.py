@@ -61,7 +61,7 @@ class Generation(Reading):
             yield batch, {self.outputs[0]: [np.array(text, dtype=float) for text in texts]}
 
     def _continue(self, jobs: list[Job], forest: Forest, budget: Budget) -> list[Tokens]:
-        past = Past()
+        past = Past(self.length)
         texts: list[Tokens] = [()] * len(jobs)
         known: dict[int, Tensor] = {}
         rules = _rules(budget.network.model, [job.row.prompt for job in jobs], self.length)

@@ -5,7 +5,7 @@ import os
 import platform
 import timeit
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,16 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 _WORTH_A_RACE = 2**16
 _GELU_SLOPE = math.sqrt(8 / math.pi)
+
+
+class Product(NamedTuple):
+    """The shape on which kernels are raced."""
+
+    rows: int
+    outputs: int
+
+
+IN_A_BLOCK, ONTO_THE_VOCABULARY = Product(1536, 1024), Product(96, 12288)
 
 
 class PackedLinear(nn.Module):
@@ -45,12 +55,12 @@ class PackedLinear(nn.Module):
         return _multiply(inputs, self.packed, self.bias)
 
 
-def speed_up(root: Any) -> Any:
-    """Give the module and all of its parts their faster equals, in place."""
+def speed_up(root: Any, product: Product = IN_A_BLOCK) -> Any:
+    """Give the module and all of its parts their faster equals at such a product, in place."""
     for module in root.modules():
         if isinstance(module, NewGELUActivation | FastGELUActivation | GELUTanh):
             module.forward = _tanh_gelu
-        elif type(module) in (nn.Linear, Conv1D) and _suits_onednn(module):
+        elif type(module) in (nn.Linear, Conv1D) and _suits_onednn(module, product):
             PackedLinear.take_over(module)
     return root
 
@@ -63,21 +73,22 @@ def _tanh_gelu(x: Tensor) -> Tensor:
     return gate.mul_(x).sigmoid_().mul_(x)
 
 
-def _suits_onednn(module: Any) -> bool:
+def _suits_onednn(module: Any, product: Product) -> bool:
     # A device map wraps the forward methods of the modules that it moves.
     is_plain = "forward" not in vars(module) and module.weight.dtype == torch.float32
     return (
         is_plain
         and module.weight.device.type == "cpu"
         and _onednn_works()
-        and (module.weight.numel() < _WORTH_A_RACE or _onednn_is_faster())
+        and (module.weight.numel() < _WORTH_A_RACE or _onednn_is_faster(product))
     )
 
 
 @cache
-def _onednn_is_faster() -> bool:
-    """It is twice as fast as torch's default on some processors, and a tenth slower on others."""
-    weight, inputs = torch.ones(1024, 1024), torch.ones(1536, 1024)
+def _onednn_is_faster(product: Product) -> bool:
+    """On a full batch it is twice as fast as torch's default on some processors, and a tenth slower
+    on others. On few rows it can win on those too, since the default lays out every weight anew."""
+    weight, inputs = torch.ones(product.outputs, 1024), torch.ones(product.rows, 1024)
     ours = partial(_multiply, inputs, _pack(weight), None)
     default = partial(nn.functional.linear, inputs, weight)
     rounds = [[timeit.timeit(kernel, number=1) for kernel in (ours, default)] for _ in range(6)]

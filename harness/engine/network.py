@@ -14,7 +14,7 @@ from harness.engine.anatomy import find_anatomy
 from harness.engine.attention import packed_attention, packed_mask
 from harness.engine.calls import Call, StandIn, replaced
 from harness.engine.failures import quiet_transformers
-from harness.engine.kernels import speed_up
+from harness.engine.kernels import ONTO_THE_VOCABULARY, speed_up
 from harness.engine.layouts import Route
 from harness.engine.projections import find_projections
 from harness.engine.sites import PROJECTIONS, Shape, Site
@@ -57,7 +57,7 @@ class Network:
         for block in self.blocks:
             speed_up(block.whole)
         if not keeps_half_precision:
-            speed_up(self.unembedding)
+            speed_up(self.unembedding, ONTO_THE_VOCABULARY)
 
     def take(self, route: Route) -> None:
         self.route = route

@@ -156,7 +156,7 @@ def _compare(network: Network, runs: list[_Run]) -> None:
 
 def _compare_growing(network: Network, run: _Run) -> None:
     """Generation computes only each new token, from the keys and values of earlier passes."""
-    forest, past = Forest(every_layer=True), Past()
+    forest, past = Forest(every_layer=True), Past(passes=2)
     output = Site("resid_post", network.shape.layers - 1)
     for prompt in (run.prompt[:-1], run.prompt):
         end = forest.add(Row(prompt), (), (), output.layer)[-1:]
