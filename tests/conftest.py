@@ -1,6 +1,5 @@
 import gc
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,6 +10,7 @@ settings.load_profile("seeded")
 
 # Much of the suite is pytest runs of made-up projects, which have no ledger yet.
 os.environ.pop("CI", None)
+QUICK_FOLDERS = ("ledger", "plugin", "probes")
 collect_ignore = ["released/format-1"]
 
 
@@ -19,8 +19,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """The files at the top hold whole runs. Begun last, they would leave one worker idle."""
-    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
+    """A long file that began last would leave the other workers idle."""
+    items.sort(key=lambda item: item.path.parent.name in QUICK_FOLDERS)
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +34,7 @@ def tiny_folder(tmp_path_factory):
     )
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(autouse=True)
 def _short_collections():
     """Each load of a model collects garbage, and need not look through all of torch for it."""
     gc.collect()

@@ -79,8 +79,9 @@ def _suits_onednn(module: Any, product: Product) -> bool:
     return (
         is_plain
         and module.weight.device.type == "cpu"
+        and module.weight.numel() >= _WORTH_A_RACE
         and _onednn_works()
-        and (module.weight.numel() < _WORTH_A_RACE or _onednn_is_faster(product))
+        and _onednn_is_faster(product)
     )
 
 

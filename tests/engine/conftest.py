@@ -1,6 +1,7 @@
 import pytest
 
 import harness
+from harness.engine import kernels
 from tests.support.plain import Plain
 from tests.support.tiny import FAMILIES
 
@@ -19,6 +20,15 @@ ROWS = [
         "The sky is blue and the capital of France is Rome and the grass is",
     ),
 ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _on_onednn():
+    """It replaces the model's own layers, so the engine is checked on it wherever it works."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernels, "_WORTH_A_RACE", 0)
+        patch.setattr(kernels, "_onednn_is_faster", lambda _: True)
+        yield
 
 
 @pytest.fixture(scope="session")
