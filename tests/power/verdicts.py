@@ -37,6 +37,13 @@ class Resample(Replay):
         top, bottom = ((side / units.sizes)[self._drawn(units.count)] for side in sides)
         return stats.ratio(top, bottom, templates(len(top)), margin=LD_MARGIN)
 
+    def _rank(self, finding, name):
+        """Where no rival was measured, a gain that passes its margin counts as first."""
+        try:
+            return super()._rank(finding, name)
+        except NoData:
+            return self._leaf(finding.parts["the effect itself"], name)
+
     def _candidate(self, own, truth):
         return own
 
