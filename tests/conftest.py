@@ -18,6 +18,10 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "real_weights: downloads a model; run by `make test-real`")
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # Or triton reports its frozen objects as leaks.
+
+
 def pytest_collection_modifyitems(items):
     """A long file that began last would leave the other workers idle."""
     items.sort(key=lambda item: item.path.parent.name in QUICK_FOLDERS)

@@ -14,6 +14,10 @@ def empty_project(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(root)
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    # The plugins below are named as modules, so no installed package needs to be searched.
+    monkeypatch.setattr(
+        pytest.PytestPluginManager, "load_setuptools_entrypoints", lambda *_, **__: 0
+    )
     environment = {
         # Plugins that no test needs take a fifth of each run, the first by collecting garbage.
         "PYTEST_ADDOPTS": "-p no:unraisableexception -p no:legacypath -p no:doctest -p no:pastebin",

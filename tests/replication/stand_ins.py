@@ -13,6 +13,8 @@ from harness.datasets import Dataset
 ROOT = Path(__file__).parents[2]
 COMMIT = "0123abc"
 REAL = Dataset.read(ROOT / "fixtures/paper-data.toml")
+# As in the tests' own conftest.py.
+SHORT_COLLECTIONS = "import gc\ndef pytest_runtest_setup(): gc.freeze()"
 
 SUBJECTS = ["Paris", "Rome", "grass", "sky", "France", "Italy"]
 ENDINGS = ["is", "and the sky is", "perhaps seems", "of Italy is"]
@@ -55,6 +57,7 @@ def copy_suite(project, dataset):
         shutil.copytree(ROOT / name, project / name, ignore=skipped)
     shutil.copy(ROOT / "pytest.ini", project)
     (project / "claims/ledger").mkdir()
+    (project / "conftest.py").write_text(SHORT_COLLECTIONS, encoding="utf-8")
     lines = [f'{key} = "{getattr(dataset, key)}"' for key in ("repository", "commit", "url")]
     lines += ["[sha256]", *(f'"{name}" = "{sha}"' for name, sha in dataset.sha256.items())]
     (project / "fixtures/paper-data.toml").write_text("\n".join(lines), encoding="utf-8")

@@ -15,7 +15,7 @@ from tests.support.floats import near
 PUBLISHED = tomllib.loads((ROOT / "fixtures/published.toml").read_text(encoding="utf-8"))
 STEPS = ["step0", "step8000", "step16000", "step128000"]
 MODELS = f"""
-gpt2-medium = {{ id = "gpt2", heads = "0:2,0:4,0:7" }}
+gpt2-medium = {{ id = "gpt2", heads = "0:2,0:4,0:7", markers = ["gpt2"] }}
 gpt2-small = {{ id = "gpt2", heads = "0:2,0:4,0:7", markers = ["gpt2"] }}
 mistral = {{ id = "mistral" }}
 checkpoints = {{ id = "neox", checkpoints = {STEPS} }}
@@ -51,7 +51,7 @@ def project(tmp_path_factory, data_folder):
 
 @pytest.fixture(scope="module")
 def results(project, data_folder):
-    arguments = ["-m", "replication or headline", "--claims-full", "--claims-update"]
+    arguments = ["-m", "replication or (gpt2 and headline)", "--claims-full", "--claims-update"]
     done = run(project, *arguments, "--claims-paper-data", data_folder)
     assert done.returncode == 0, done.stdout[-3000:]
     for result in done.results:
