@@ -107,7 +107,7 @@ class Race:
             among, count = int(hits[drawn].sum()), int(drawn.sum())
             rate = among / max(1, count)
             if end is not None and count < rest:
-                rate = scipy.stats.binomtest(among, count).proportion_ci(1 - ALPHA)[end]
+                rate = _clopper_pearson(among, count)[end]
             others = among + rate * (rest - count)
             return 100 * float(hits[self.hardest].sum() + others) / len(hits)
 
@@ -207,6 +207,13 @@ class Race:
 
     def _spread_of(self, totals: Floats) -> Spread:
         return mean_and_spread(totals, self._units.sizes, self._units.by_template)[1]
+
+
+def _clopper_pearson(hits: int, count: int) -> tuple[float, float]:
+    """As `binomtest` gives it, without its search for a root, which takes longer than a race."""
+    low = scipy.special.betaincinv(hits, count - hits + 1, ALPHA / 2) if hits else 0.0
+    high = scipy.special.betaincinv(hits + 1, count - hits, 1 - ALPHA / 2) if hits < count else 1.0
+    return low, high
 
 
 def _difference(first: Floats, second: Floats) -> Floats:
