@@ -96,7 +96,7 @@ def test_packing_that_ignores_a_window_is_not_used(tiny_folder, monkeypatch):
 
 def test_an_edit_that_does_not_land_is_refused_once(tiny_folder, probes, monkeypatch):
     monkeypatch.setattr(editing.Pass, "_apply", lambda *_: None)
-    model, loads = harness.load_model(tiny_folder("gpt2")), []
+    model, loads = harness.load_model(tiny_folder("gpt2"), device="cpu"), []
     model.before_loading = lambda: loads.append("load")
     for _ in range(2):
         with pytest.raises(InputError, match=r"\(gpt2\) is refused on cpu: .* block 1 "):
@@ -117,7 +117,7 @@ def test_out_of_memory_is_no_architecture_and_may_pass(tiny_folder, probes, monk
     def exhaust(*_):
         raise error
 
-    model = harness.load_model(tiny_folder("gpt2"))
+    model = harness.load_model(tiny_folder("gpt2"), device="cpu")
     with monkeypatch.context() as patch:
         patch.setattr(network.Network, "block_calls", exhaust)
         with pytest.raises(InputError, match="ran out of memory on cpu; store its weights"):
