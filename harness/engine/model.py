@@ -21,6 +21,7 @@ from harness.engine.memory import release_memory, reuse_memory
 from harness.engine.metrics import Measurement, Measurements
 from harness.engine.own_metrics import MetricsLike, OwnMetrics, parse_metrics
 from harness.engine.positions import Positions, PositionsLike, parse_positions
+from harness.engine.precision import without_tf32
 from harness.engine.reading import Reading, to_numpy
 from harness.engine.request import Request, listed, require_probes
 from harness.engine.runner import Runner, engine_digest, library_versions
@@ -313,6 +314,7 @@ class Model:
         device = self.settings.device
         with (
             torch.autocast(torch.device(device).type, enabled=False),
+            without_tf32(),
             explaining_memory(self.source.name, device),
         ):
             yield
