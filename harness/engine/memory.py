@@ -4,6 +4,8 @@ import ctypes
 import gc
 import platform
 
+import torch
+
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_KEPT, _LARGEST_REUSED = 2**29, 2**25
@@ -19,5 +21,6 @@ def reuse_memory() -> None:
 def release_memory() -> None:
     """glibc keeps what loading and batches have freed, which adds up to gigabytes over models."""
     gc.collect()
+    torch.cuda.empty_cache()  # So does torch on a GPU, where other workers may need the room.
     if _HAS_GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

@@ -6,6 +6,7 @@ import torch
 
 import harness
 from harness import Ablate
+from tests.support import tiny
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs CUDA")
 
@@ -24,3 +25,12 @@ def test_tf32_stays_with_the_caller(tiny_folder, probes, owner):
         owner.fp32_precision = "none"
     assert products.fp32_precision == "none"
     np.testing.assert_allclose(measured, expected, atol=1e-5)
+
+
+def test_unloading_gives_the_gpus_memory_back(tmp_path, probes):
+    model = harness.load_model(tiny.save(tmp_path, "llama", intermediate_size=2**17))
+    model.measure(probes, ABLATIONS)
+    weights = sum(weight.nbytes for weight in model._load().network.model.parameters())
+    before = torch.cuda.memory_reserved()
+    model.unload()
+    assert before - torch.cuda.memory_reserved() > weights / 2
