@@ -76,7 +76,12 @@ class Tiling:
     """How the nodes that run at a layer attend. ``key_row`` finds a node among the keys."""
 
     def __init__(
-        self, ancestors: np.ndarray, nodes: np.ndarray, key_row: np.ndarray, past: Past | None
+        self,
+        ancestors: np.ndarray,
+        nodes: np.ndarray,
+        key_row: np.ndarray,
+        past: Past | None,
+        device: torch.device,
     ) -> None:
         self.past, self.longest = past, ancestors.shape[1]
         self.wants_pattern = False
@@ -102,7 +107,8 @@ class Tiling:
             query, key = nodes[tiles][:, None, :, None], keys[:, None, None, :]
             is_ancestor = (ancestors[query, position[key]] == key) & real[:, None, None, :]
             arrays = (tiles, key_row[keys], position[query], position[key], is_ancestor)
-            self.groups.append(Tiles({}, *map(torch.from_numpy, arrays)))
+            # Once, not in every layer: a copy to a GPU waits for all that the GPU has to do.
+            self.groups.append(Tiles({}, *(torch.from_numpy(a).to(device) for a in arrays)))
 
 
 # Not an argument, since some blocks pass no keyword on to their attention.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from harness.engine.calls import main_output, with_main_output
+from harness.engine.calls import main_output, sent_to, with_main_output
 from harness.errors import InputError
 
 # Given a site's name and its activations, returns what the block goes on with.
@@ -91,13 +91,16 @@ class Block:
     def finishing_only(self, rows: Tensor, total: int) -> ExitStack:
         """Hooks that spare the tail's work on every other row, and leave zeros there."""
 
+        def narrow(_: nn.Module, args: tuple[Tensor, ...]) -> Tensor:
+            return args[0][sent_to(args[0], rows)]
+
         def widen(_: nn.Module, __: Any, output: Tensor) -> Tensor:
             whole = output.new_zeros(total, *output.shape[1:])
-            return whole.index_copy_(0, rows.to(whole.device), output)
+            return whole.index_copy_(0, sent_to(whole, rows), output)
 
         hooks = ExitStack()
         for module in self.tail:
-            hooks.enter_context(module.register_forward_pre_hook(lambda _, args: args[0][rows]))
+            hooks.enter_context(module.register_forward_pre_hook(narrow))
             hooks.enter_context(module.register_forward_hook(widen, prepend=True))
         return hooks
 

@@ -67,3 +67,8 @@ def main_output(output: Any) -> Any:
 
 def with_main_output(output: Any, result: Tensor) -> Any:
     return type(output)((result, *output[1:])) if isinstance(output, tuple | list) else result
+
+
+def sent_to(activation: Tensor, rows: Tensor) -> Tensor:
+    """The rows on the activation's device. A plain copy would wait for a GPU to finish its work."""
+    return rows.to(activation.device, non_blocking=activation.is_cuda)

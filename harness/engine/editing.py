@@ -11,6 +11,7 @@ from torch import Tensor
 
 from harness.engine.attention import Past
 from harness.engine.blocks import Block
+from harness.engine.calls import sent_to
 from harness.engine.edits import Donor, Edit, Table, Transform, Vector
 from harness.engine.forest import Forest, Placement
 from harness.engine.layouts import Layout, Packed
@@ -65,7 +66,7 @@ class Pass:
         for edit, placement in self._edits.get((name, layer), ()):
             self._apply(edit, placement, activation)
         for site, nodes in self._taps.get((name, layer), ()):
-            tapped = activation[self.rows(nodes)]
+            tapped = activation[sent_to(activation, self.rows(nodes))]
             if name == "pattern":
                 by_head = tapped.unflatten(1, (self._heads, -1))
                 self.tapped[site] = by_head[:, list(site.heads) or slice(None)]

@@ -38,7 +38,7 @@ def forward(
         layout: Layout
         if route is Route.PACKED:
             key_row = np.arange(len(forest)) if past else state.row_of
-            layout = Packed(forest, nodes, Tiling(ancestors, nodes, key_row, past))
+            layout = Packed(forest, nodes, Tiling(ancestors, nodes, key_row, past, network.device))
         else:
             layout = Padded(forest, nodes, ancestors)
         return layout, network.block_calls(layout.inputs)

@@ -55,6 +55,18 @@ class OnePassReading(Reading):
         """``tapped`` holds each site's positions end to end, by row and then by tap."""
 
     def compute(self, jobs: Sequence[Job], budget: Budget) -> Iterator[tuple[list[int], Outputs]]:
+        batches = self._batches(jobs, budget)
+        upcoming = next(batches, None)
+        while upcoming:
+            batch, forest, nodes = upcoming
+            tapped = forward(budget.network, forest, nodes)
+            upcoming = next(batches, None)  # While a GPU is still at work on this pass.
+            yield batch, self.values([jobs[index].row for index in batch], tapped, budget)
+
+    def _batches(
+        self, jobs: Sequence[Job], budget: Budget
+    ) -> Iterator[tuple[list[int], Forest, dict[Site, list[int]]]]:
+        """The indices of some jobs, their forest, and the nodes to tap."""
         limit = budget.nodes(max(len(job.row.prompt) for job in jobs))
         pending = sharing_order(jobs, limit)[::-1]
         while pending:
@@ -68,8 +80,7 @@ class OnePassReading(Reading):
                     path = forest.add(row, tap.answer, () if tap.intact else edits, through)
                     for site in tap.sites:
                         nodes[site] += [path[position] for position in tap.positions]
-            tapped = forward(budget.network, forest, nodes)
-            yield batch, self.values([jobs[index].row for index in batch], tapped, budget)
+            yield batch, forest, nodes
 
 
 def to_numpy(tensor: Tensor) -> np.ndarray:

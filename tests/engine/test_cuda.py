@@ -5,7 +5,10 @@ import pytest
 import torch
 
 import harness
-from harness import Ablate
+from harness import Ablate, Site
+from harness.engine.forest import Forest
+from harness.engine.forward import forward
+from harness.probes.tokenise import Row
 from tests.support import tiny
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs CUDA")
@@ -34,3 +37,13 @@ def test_unloading_gives_the_gpus_memory_back(tmp_path, probes):
     before = torch.cuda.memory_reserved()
     model.unload()
     assert before - torch.cuda.memory_reserved() > weights / 2
+
+
+def test_a_pass_does_not_wait_for_the_gpu_after_its_first_block(tiny_folder):
+    network, forest = harness.load_model(tiny_folder("gpt2"))._load().network, Forest()
+    nodes = forest.add(Row((0, 5, 6)), (), (), through=2)
+    network.blocks[0].whole.register_forward_hook(lambda *_: torch.cuda.set_sync_debug_mode(2))
+    try:
+        forward(network, forest, {Site("resid_post", 2): nodes[-1:]})
+    finally:
+        torch.cuda.set_sync_debug_mode(0)
