@@ -64,6 +64,6 @@ def each_gains_and_the_lead_most(experiment: Experiment, heads: Heads) -> Findin
 def test_the_same_heads_act_alike_at_other_sizes(pooled, suppressors, model_entry, expect):
     """At other GPT-2 sizes each of the same heads gains when ablated, and the lead head most."""
     acts_alike = partial(each_gains_and_the_lead_most, heads=suppressors)
-    # The claim is not about Medium, which is there for comparison and may stop early.
+    # The claim is not about Medium, which is there for comparison and gets the sweeps' subset.
     is_for_comparison = model_entry.name == PAPERS_MODEL
-    expect(pooled.in_two_looks(acts_alike) if is_for_comparison else acts_alike(pooled))
+    expect(pooled.sample().in_two_looks(acts_alike) if is_for_comparison else acts_alike(pooled))
