@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from harness.arguments import as_list_of, as_whole_numbers, explaining_arguments
 from harness.engine.activations import Activations, LogitLens
+from harness.engine.arithmetic import in_full_precision
 from harness.engine.batching import Budget
 from harness.engine.cache import Cache
 from harness.engine.edits import Folded, Vector
@@ -21,7 +22,6 @@ from harness.engine.memory import release_memory, reuse_memory
 from harness.engine.metrics import Measurement, Measurements
 from harness.engine.own_metrics import MetricsLike, OwnMetrics, parse_metrics
 from harness.engine.positions import Positions, PositionsLike, parse_positions
-from harness.engine.precision import without_tf32
 from harness.engine.reading import Reading, to_numpy
 from harness.engine.request import Request, listed, require_probes
 from harness.engine.runner import Runner, engine_digest, library_versions
@@ -310,13 +310,8 @@ class Model:
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
-        """The caller may be training in mixed precision, which must not reach these values."""
         device = self.settings.device
-        with (
-            torch.autocast(torch.device(device).type, enabled=False),
-            without_tf32(),
-            explaining_memory(self.source.name, device),
-        ):
+        with in_full_precision(device), explaining_memory(self.source.name, device):
             yield
 
     def _annotate(self, probes: Probes, names: frozenset[str], template: bool) -> list[Row]:

@@ -1,7 +1,6 @@
 """Keep a model's large matrices in half precision, and compute in float32 all the same."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
@@ -15,21 +14,6 @@ from harness.engine.calls import stacks_of
 
 def is_half(tensor: Tensor) -> bool:
     return tensor.is_floating_point() and tensor.element_size() < 4
-
-
-@contextmanager
-def without_tf32() -> Iterator[None]:
-    """Training scripts often let CUDA round the factors of float32 products to 10 bits."""
-    products = torch.backends.cuda.matmul
-    callers = products.fp32_precision
-    products.fp32_precision = "ieee"
-    try:
-        yield
-    finally:
-        # If it came from torch's general setting, it must go on following that.
-        products.fp32_precision = "none"
-        if products.fp32_precision != callers:
-            products.fp32_precision = callers
 
 
 def empty_twin(model: Any) -> Any:

@@ -44,6 +44,7 @@ def test_a_pass_does_not_wait_for_the_gpu_after_its_first_block(tiny_folder):
     nodes = forest.add(Row((0, 5, 6)), (), (), through=2)
     network.blocks[0].whole.register_forward_hook(lambda *_: torch.cuda.set_sync_debug_mode(2))
     try:
-        forward(network, forest, {Site("resid_post", 2): nodes[-1:]})
+        (tapped,) = forward(network, forest, {Site("resid_post", 2): nodes[-1:]}).values()
     finally:
         torch.cuda.set_sync_debug_mode(0)
+    assert tapped.is_cuda

@@ -77,3 +77,25 @@ def test_experts_run_in_float64_and_with_a_config_from_training(tmp_path, probes
         harness.load_model(plain).logit_diff_change(probes, ABLATIONS),
         atol=1e-4,
     )
+
+
+def test_rounded_products_stay_with_the_caller(tiny_folder, probes):
+    """Only some processors do round them, so this asks for the setting as well."""
+    model, seen = harness.load_model(tiny_folder("llama")), set()
+    expected = model.logit_diff_change(probes, ABLATIONS)
+
+    def note_settings(*_):
+        seen.update(b.matmul.fp32_precision for b in (torch.backends.cuda, torch.backends.mkldnn))
+        return 0
+
+    torch.set_float32_matmul_precision("medium")
+    try:
+        model.measure(probes, [Intact()], metrics=[note_settings])
+        measured = model.logit_diff_change(probes, ABLATIONS)
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+        torch.backends.cuda.matmul.fp32_precision = "none"
+        torch.backends.mkldnn.matmul.fp32_precision = "none"
+    assert seen == {"ieee"}
+    np.testing.assert_allclose(measured, expected, atol=1e-5)
