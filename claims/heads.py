@@ -1,14 +1,13 @@
 """Heads against other heads: selecting the suppressors, sweeping a layer, and ranking sets."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 
 from harness import Head, Intervention, Values, parse_heads
-from harness.stats import Finding, Ranking, Verdict, all_of, item_means, mean, rank
+from harness.stats import Estimate, Finding, Ranking, Verdict, all_of, item_means, least, mean, rank
 
 from .experiment import Experiment, Heads
 from .margins import LD_MARGIN
@@ -59,23 +58,32 @@ def sweep_layer_0(experiment: Experiment, leaders: Heads) -> dict[Head, Values]:
     return gain_of_each(experiment, leaders) | gains_by_head(experiment, others)
 
 
+def extra_gain(gain: Values, *, over: Values) -> Estimate:
+    return mean(gain - over).named("extra gain", "logits")
+
+
 def gains_more(gain: Values, *, than: Values) -> Finding:
     """Whether one gain is shown to be larger than another, on the same rows."""
-    return mean(gain - than).named("extra gain", "logits").positive(LD_MARGIN)
+    return extra_gain(gain, over=than).positive(LD_MARGIN)
 
 
-def each_above_the_rest(gains: Gains, leaders: Heads) -> Finding:
-    """Whether each of the leaders gains more than every other head."""
-    quantity = "extra gain of each of the heads over each other head"
-    parts = {
-        f"{leader} over {other}": gains_more(gains[leader], than=gain)
-        for leader in leaders
-        for other, gain in gains.items()
-        if other not in leaders
-    }
-    if not parts:
+def each_above_the_rest(gains: Gains, leaders: Heads, among: int | None = None) -> Finding:
+    """Whether each of the leaders gains more than the best other head.
+
+    Args:
+        among: How many other heads there are, if `gains` holds only some of them.
+    """
+    quantity = "extra gain of each of the heads over the best other head"
+    if not (others := [head for head in gains if head not in leaders]):
         return nothing_to_judge("there is no other head to compare with", quantity, "logits")
-    return all_of(parts).named(quantity)
+    parts = {
+        f"{leader} over the best other head": least(
+            [extra_gain(gains[leader], over=gains[other]) for other in others], among
+        ).positive(LD_MARGIN)
+        for leader in leaders
+    }
+    best = max(others, key=lambda head: item_means(gains[head]).mean())
+    return all_of(parts).named(quantity).noting(f"of the others, {best} gains most")
 
 
 def above_the_rest_or_beaten(experiment: Experiment, leaders: Heads) -> tuple[Finding, Gains]:
@@ -89,8 +97,7 @@ def above_the_rest_or_beaten(experiment: Experiment, leaders: Heads) -> tuple[Fi
         others = best_first(experiment.sample(GLANCE_ITEMS, min_templates=1), others)
         for count in range(1, len(others)):
             gains = gains_by_head(experiment, [*leaders, *others[:count]])
-            so_far = each_above_the_rest(gains, leaders)
-            so_far = replace(so_far, p_against=(so_far.p_against or 0) * len(others) / count)
+            so_far = each_above_the_rest(gains, leaders, among=len(others))
             if so_far.verdict == Verdict.REFUTED and is_beyond_doubt(so_far):
                 return so_far.noting(f"that took {count} of the {len(others)} other heads"), gains
     gains = gains_by_head(experiment, [*leaders, *others])

@@ -10,7 +10,7 @@ from harness import Intact, Intervention, Patch, Probes, Site, Values
 from harness.stats import Estimate, Finding, Verdict, all_of, any_of, mean
 
 from . import plots
-from .experiment import Experiment
+from .experiment import POOLED_ITEMS, Experiment
 from .margins import LD_MARGIN
 from .rules import by_item, nothing_to_judge, of_means
 
@@ -54,13 +54,13 @@ def test_each_family_routes_through_its_own_layer(design, model, family, expect)
 def test_the_reverse_patch_is_not_undone(design, model, suppressors, expect):
     """On some family, giving a clean run the suppressors' output from the corrupt prompt costs 0.3
     LD that later layers leave."""
-    sample = design(model).sample()
-    aligned = {name: with_equal_lengths(one) for name, one in sample.by_family.items()}
-    sample = sample.on(*filter(aligned.get, aligned)).judging(lambda family: aligned[family.name])
-    if not sample.families:
+    pooled = design(model)
+    aligned = {name: with_equal_lengths(one) for name, one in pooled.by_family.items()}
+    pooled = pooled.on(*filter(aligned.get, aligned)).judging(lambda family: aligned[family.name])
+    if not pooled.families:
         return expect(nothing_to_judge(NO_TWINS, REVERSE_PATCH, "logits"))
     patch = Patch([Site("z", head.layer, [head.number]) for head in suppressors])
-    return expect(sample.in_two_looks(lambda e: lasts_somewhere(e, lambda _: patch, REVERSE_PATCH)))
+    return expect(lasts_somewhere(pooled, lambda _: patch, REVERSE_PATCH))
 
 
 @pytest.mark.claim("attractor", section="1, 6")
@@ -68,7 +68,7 @@ def test_injected_output_is_not_undone(pooled, suppressors, expect):
     """A reading of "injecting": on some family, doubling the suppressors' output costs 0.3 LD that
     later layers leave."""
     doubling = partial(Experiment.ablate, heads=suppressors, factor=2)
-    lasts = pooled.sample().in_two_looks(lambda e: lasts_somewhere(e, doubling, DOUBLING))
+    lasts = lasts_somewhere(pooled, doubling, DOUBLING)
     expect(lasts.noting("doubling is a reading of the paper's words"))
 
 
@@ -111,10 +111,11 @@ def lasts_somewhere(
     experiment: Experiment, injection: Callable[[Experiment], Intervention], quantity: str
 ) -> Finding:
     lasts = {
-        name: cost_lasts(family, injection(family), quantity)
+        name: family.in_two_looks(lambda look: cost_lasts(look, injection(look), quantity))
         for name, family in experiment.by_family.items()
     }
-    return any_of(lasts, pooled=mean(experiment.change(injection(experiment))).named(quantity))
+    sample = experiment.sample(POOLED_ITEMS)
+    return any_of(lasts, pooled=mean(sample.change(injection(sample))).named(quantity))
 
 
 def cost_lasts(experiment: Experiment, injection: Intervention, quantity: str) -> Finding:

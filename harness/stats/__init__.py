@@ -11,6 +11,7 @@ from harness.stats.combine import all_of, any_of, benjamini_hochberg
 from harness.stats.estimate import Estimate
 from harness.stats.finding import Finding, RefutedAs, Undecided, Verdict
 from harness.stats.items import item_means
+from harness.stats.least import least
 from harness.stats.leave_out import jackknife
 from harness.stats.means import mean, mean_difference
 from harness.stats.null import excess_over_null
@@ -36,6 +37,7 @@ __all__ = [
     "excess_over_null",
     "item_means",
     "jackknife",
+    "least",
     "mean",
     "mean_difference",
     "rank",

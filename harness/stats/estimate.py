@@ -23,6 +23,9 @@ from harness.stats.settling import as_open_as, growth_to, short_of_data, too_few
 from harness.stats.spread import Spread
 from harness.stats.wording import sample_size, with_unit
 
+# The search for an interval's end takes steps that double, and gives up after this many.
+_DOUBLINGS = 40
+
 
 @explaining_arguments
 @dataclass(frozen=True)
@@ -251,6 +254,14 @@ def student(
 
     ends = value - float(below.error * below.reach(-1)), value + float(above.error * above.reach(1))
     return Estimate(value, ends, n or units.n, p_value, spreads=(below, above)).on(units)
+
+
+def interval_end(p_value: Callable[[float], float], value: float, step: float) -> float | None:
+    """Where a test starts to reject, on the side of `value` that `step` points to."""
+    for limit in (value + step * 2.0**doublings for doublings in range(_DOUBLINGS)):
+        if p_value(limit) < ALPHA:
+            return float(scipy.optimize.brentq(lambda truth: p_value(truth) - ALPHA, value, limit))
+    return None
 
 
 def _refuted(tested: Finding, bound: float, sign: int) -> Finding:

@@ -59,4 +59,5 @@ def _welch(*groups: tuple[ArrayLike, Units]) -> Estimate:
         own**4 / first.df + other**4 / second.df,
     )
     fewest = min((units for _, units in groups), key=lambda units: units.clusters)
-    return student(value, Spread(error, skew, 1 / df), fewest, n=n)
+    sway = max(first.sway * own, second.sway * other)
+    return student(value, Spread(error, skew, 1 / df, sway), fewest, n=n)

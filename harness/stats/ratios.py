@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from harness.arguments import check_finite, check_flag, explaining_arguments
-from harness.stats.estimate import Estimate, student
-from harness.stats.finding import ALPHA
+from harness.stats.estimate import Estimate, interval_end, student
 from harness.stats.inputs import checked_items
 from harness.stats.items import Floats, Units
 from harness.stats.means import mean
@@ -18,8 +16,6 @@ from harness.values import meaning_of
 
 _RESAMPLES = 2000
 _CELLS_AT_ONCE = 1_000_000
-# The search for an interval's end takes steps that double, and gives up after this many.
-_DOUBLINGS = 40
 
 
 @explaining_arguments
@@ -70,14 +66,8 @@ def _by_contrasts(value: float, top: Floats, bottom: Floats, units: Units) -> Es
     def p_value(truth: float) -> float:
         return contrast(truth).p_value(0) if truth != value else 1.0
 
-    def end(step: float) -> float | None:
-        for limit in value + step * 2.0 ** np.arange(_DOUBLINGS):
-            if p_value(limit) < ALPHA:
-                return float(scipy.optimize.brentq(lambda r: p_value(r) - ALPHA, value, limit))
-        return None
-
     scale = float(np.linalg.norm(top - value * bottom) / abs(bottom.sum())) or 1e-12
-    low, high = end(-scale), end(scale)
+    low, high = (interval_end(p_value, value, step) for step in (-scale, scale))
     interval = None if low is None or high is None else (low, high)
     # Near the estimate, the ratio errs as its contrast does over the mean denominator.
     left = (top - value * bottom) * units.n / bottom.sum()
@@ -95,4 +85,4 @@ def _resampled(value: float, top: Floats, bottom: Floats, units: Units) -> Estim
     # A resample whose denominator reaches zero puts no bound on the ratio.
     bounded = np.sign(bottoms) == np.sign(bottom.sum())
     replicates = tops[bounded] / bottoms[bounded]
-    return from_replicates(value, replicates, units, unbounded=1 - bounded.mean())
+    return from_replicates(value, replicates, units, top - value * bottom, 1 - bounded.mean())

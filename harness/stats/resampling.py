@@ -12,7 +12,7 @@ from harness.stats.estimate import Estimate, student
 from harness.stats.finding import ALPHA
 from harness.stats.inputs import one_number
 from harness.stats.items import Floats, Indices, Units, finite
-from harness.stats.spread import Spread, degrees_of_freedom, skew_of
+from harness.stats.spread import Spread
 
 
 @explaining_arguments
@@ -44,22 +44,22 @@ def bootstrap(
         replicates[draw] = one_number(statistic(rows.repeat(times[unit_of_row])))
         # A unit's influence shows in how the statistic moves when it is drawn more often.
         moved += (replicates[draw] - value) * (times - 1)
-    skew = skew_of(finite(moved)) if units.by_template else 0.0
-    return from_replicates(value, finite(replicates), units, skew)
+    return from_replicates(value, finite(replicates), units, finite(moved))
 
 
 def from_replicates(
-    value: float, replicates: Floats, units: Units, skew: float = 0.0, unbounded: float = 0.0
+    value: float, replicates: Floats, units: Units, influences: Floats, unbounded: float = 0.0
 ) -> Estimate:
     """A percentile interval, centred on the value and widened as a t interval is.
 
     Centring removes the bias that repeated items give to statistics such as entropies. The share
-    of resamples that was `unbounded` is charged to both tails.
+    of resamples that was `unbounded` is charged to both tails. The units' `influences`, on any
+    scale, give the allowances for skew and sway.
     """
     tail = (ALPHA / 2 - unbounded) / (1 - unbounded)
     if tail <= 0:
         return Estimate(value, None, units.n).on(units)
     low, middle, high = np.quantile(replicates, [tail, 0.5, 1 - tail], method="weibull").tolist()
     scale = math.sqrt(units.count / (units.count - 1)) / float(scipy.special.ndtri(1 - ALPHA / 2))
-    spread = Spread(None, skew, degrees_of_freedom(units.sizes))
+    spread = Spread.of(influences, units.sizes, units.by_template)
     return student(value, spread, units, ((middle - low) * scale, (high - middle) * scale))

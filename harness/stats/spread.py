@@ -17,34 +17,44 @@ _FEWEST_DF = 3
 
 
 class Spread(NamedTuple):
-    """An estimate's standard error and skew, with the degrees of freedom that they rest on."""
+    """An estimate's standard error and skew, with the degrees of freedom that they rest on.
+
+    `sway` is how many standard errors it moves without its most influential unit. The interval
+    grows by that much at both ends, for a unit as far out that the sample happened to miss.
+    """
 
     error: Any
     skew: Any
     df: Any
+    sway: Any = 0.0
 
     @classmethod
     def of(cls, influences: Floats, sizes: Indices, by_template: bool) -> Spread:
         """The jackknife. `influences[..., unit]` is the estimate, less its value without a unit.
 
-        Only templates get an allowance for skew: plain items keep the textbook interval.
+        Only templates get the allowances for skew and sway: plain items keep the textbook interval.
         """
-        count, squares = len(sizes), (influences**2).sum(axis=-1)
-        skew = skew_of(influences) if by_template else np.zeros_like(squares)
-        return cls(np.sqrt(squares * (count - 1) / count), skew, degrees_of_freedom(sizes))
+        squares, df = influences**2, degrees_of_freedom(sizes)
+        total = squares.sum(axis=-1)
+        error = np.sqrt(total * (len(sizes) - 1) / len(sizes))
+        if not by_template:
+            return cls(error, np.zeros_like(error), df)
+        skew = (squares * influences).sum(axis=-1) / np.where(total > 0, total, 1) ** 1.5
+        return cls(error, skew, df, np.sqrt(squares.max(axis=-1)) / np.where(error > 0, error, 1))
 
     def reach(self, side: int) -> Any:
         """How far the 95% interval extends above (+1) or below (-1), in standard errors."""
         critical = scipy.special.stdtrit(self.df, 1 - ALPHA / 2)
-        return critical + self._allowance(side) * (2 * critical**2 + 1)
+        return critical + self._allowance(side) * (2 * critical**2 + 1) + self.sway
 
     def grown(self, growth: float) -> Spread:
         """That of a study with so many times the units."""
-        return Spread(self.error / growth**0.5, self.skew / growth**0.5, (self.df + 1) * growth - 1)
+        error, skew, sway = (part / growth**0.5 for part in (self.error, self.skew, self.sway))
+        return Spread(error, skew, (self.df + 1) * growth - 1, sway)
 
     def plain_t(self, lead: ArrayLike) -> Any:
-        """`standardised`, as it would be once skew no longer mattered."""
-        return self._replace(skew=0).standardised(lead)
+        """`standardised`, as it would be once skew and sway no longer mattered."""
+        return self._replace(skew=0, sway=0).standardised(lead)
 
     def standardised(self, lead: ArrayLike) -> Any:
         """The t statistic of an estimate that lies `lead` above a supposed truth.
@@ -54,7 +64,7 @@ class Spread(NamedTuple):
         lead = np.asarray(lead)
         size, allowance = np.abs(lead), self._allowance(-np.sign(lead))
         is_noisy = np.asarray(self.error) > 0
-        beyond = np.maximum(size / np.where(is_noisy, self.error, 1) - allowance, 0)
+        beyond = np.maximum(size / np.where(is_noisy, self.error, 1) - allowance - self.sway, 0)
         t = 2 * beyond / (1 + np.sqrt(1 + 8 * allowance * beyond))
         return np.copysign(np.where(is_noisy | (size == 0), t, np.inf), lead)
 
@@ -107,10 +117,3 @@ def degrees_of_freedom(sizes: Indices) -> float:
     squares = sizes.astype(float) ** 2
     alike = float(squares.sum() ** 2 / (squares**2).sum()) - 1
     return max(alike, min(_FEWEST_DF, len(sizes) - 1))
-
-
-def skew_of(influences: Floats) -> Any:
-    """That of the sum of independent units with these influences."""
-    squares = influences**2
-    scale = squares.sum(axis=-1) ** 1.5
-    return (squares * influences).sum(axis=-1) / np.where(scale > 0, scale, 1)

@@ -7,9 +7,7 @@ import numpy as np
 from harness.reporting.summary import grouped
 from harness.stats.spread import corrected_mean_and_spread, mean_and_spread
 
-RESAMPLES, OUTLIERS = 10_000, 2
-WIDENINGS = (1, 1.25, 1.5, 2, 2.5, 3)
-BANDS = {"Others, on over 40 templates": np.inf, "On 25 to 40": 40, "On 24": 24}
+RESAMPLES = 10_000
 
 
 def leaves(finding):
@@ -18,23 +16,29 @@ def leaves(finding):
         yield from leaves(part)
 
 
-def wrong_side(leads, rng, widenings=(1,)):
-    """How often resampled templates give a mean below 0, and above it, by each widening."""
-    drawn = rng.choice(leads, size=(RESAMPLES, len(leads)))
-    lead, spread = mean_and_spread(drawn, np.ones(len(leads)), True)
-    p = np.array([spread.p_value(lead / factor) for factor in widenings])
-    return 100 * (p > 0.975).mean(axis=1), 100 * (p < 0.025).mean(axis=1)
+def wrong_side(leads, rng, among=None, sway=True):
+    """How often resampled templates show the least mean of `[rival, template]` below 0, and above.
+
+    One row of leads is a plain mean.
+    """
+    leads = np.atleast_2d(leads)
+    count = leads.shape[1]
+    drawn = leads[:, rng.integers(count, size=(RESAMPLES, count))]
+    lead, spread = mean_and_spread(drawn, np.ones(count), True)
+    p = spread._replace(sway=spread.sway * sway).p_value(lead)
+    below, above = (1 - p < 0.025 / (among or len(leads))).any(axis=0), (p < 0.025).all(axis=0)
+    return 100 * below.mean(), 100 * above.mean()
 
 
-def on_the_bound(leads, rng, widenings=(1,)):
+def on_the_bound(leads, rng, **options):
     """The worse side's rate, where these templates are the population and their mean the bound."""
-    return np.maximum(*wrong_side(leads - leads.mean(), rng, widenings))
+    return max(wrong_side(leads - leads.mean(axis=-1).min(), rng, **options))
 
 
-def as_they_lie(leads, rng):
+def as_they_lie(leads, rng, **options):
     """The rate of the verdict that is false of these templates, with 0 as the bound."""
-    below, above = wrong_side(leads, rng)
-    return (below if leads.mean() > 0 else above)[0]
+    below, above = wrong_side(leads, rng, **options)
+    return below if leads.mean(axis=-1).min() > 0 else above
 
 
 def template_leads(recording, value, bound):
@@ -42,20 +46,15 @@ def template_leads(recording, value, bound):
     if value in recording.ratios:
         top, bottom, units = recording.ratios[value]
         return (top - bound * bottom) / units.sizes
-    totals, units = recording.means.get(value, (None, None))
-    return units and totals / units.sizes - bound
-
-
-def is_decided(leads, factor):
-    lead, spread = mean_and_spread(leads, np.ones(len(leads)), True)
-    return not 0.025 <= spread.p_value(lead / factor) <= 0.975
+    values, _ = recording.leasts.get(value, ([value], None))
+    known = [recording.means[each] for each in values if each in recording.means]
+    return np.array([totals / units.sizes - bound for totals, units in known]) if known else None
 
 
 class Quantity(NamedTuple):
     band: str
-    errors: np.ndarray
-    decided: list
-    without_outliers: float
+    error: float
+    without_sway: float
     at_its_thresholds: float
 
 
@@ -65,33 +64,31 @@ def quantities(recording, results):
     for value, (result, finding) in judged.items():
         if (leads := template_leads(recording, value, value)) is None:
             continue
-        band = next(name for name, most in reversed(BANDS.items()) if len(leads) <= most)
-        errors = on_the_bound(leads, rng, WIDENINGS)
-        nearer = leads[np.argsort(np.abs(leads - leads.mean()))[:-OUTLIERS]]
+        _, among = recording.leasts.get(value, (None, None))
         real = [template_leads(recording, value, bound) for bound in finding.thresholds]
         yield Quantity(
-            "Headline claims" if result.group == "headline" else band,
-            errors,
-            [any(is_decided(own, factor) for own in real) for factor in WIDENINGS],
-            on_the_bound(nearer, rng)[0] if errors[0] > 5 else 0,
-            max(as_they_lie(own, rng) for own in real),
+            band(result, leads.shape[-1]),
+            on_the_bound(leads, rng, among=among),
+            on_the_bound(leads, rng, among=among, sway=False),
+            max(as_they_lie(own, rng, among=among) for own in real),
         )
 
 
+def band(result, templates):
+    if result.model not in ("gpt2-small", "gpt2-medium"):
+        return "Other models"
+    if result.group == "headline":
+        return "Headline claims"
+    return f"Others, on {'over 40' if templates > 40 else 'up to 40'} templates"
+
+
 def error_rows(found):
-    by_band = grouped(found, lambda quantity: quantity.band)
-    for band in filter(by_band.get, ["Headline claims", *BANDS]):
-        _, errors, _, without, real = map(np.array, zip(*by_band[band], strict=True))
+    for name, own in sorted(grouped(found, lambda quantity: quantity.band).items()):
+        _, errors, plain, real = map(np.array, zip(*own, strict=True))
         yield [
-            *(band, len(errors), f"{errors[:, 0].mean():.1f}", f"{errors[:, 0].max():.1f}"),
-            *((errors[:, 0] > 5).sum(), (without > 5).sum(), f"{real.max():.1f}", (real > 5).sum()),
+            *(name, len(errors), f"{errors.mean():.1f}", f"{errors.max():.1f}", (errors > 5).sum()),
+            *(f"{real.max():.1f}", f"{plain.max():.1f}", (plain > 5).sum()),
         ]
-
-
-def widening_rows(found):
-    errors, decided = np.array([q.errors for q in found]), np.array([q.decided for q in found])
-    for factor, own, told in zip(WIDENINGS, errors.T, decided.T, strict=True):
-        yield [f"{factor:g}", f"{own.max():.1f}", (own > 5).sum(), f"{told.sum()} of {len(told)}"]
 
 
 def forecast_rows(recording):

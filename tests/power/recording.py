@@ -15,7 +15,7 @@ class Recording:
 
     def __init__(self):
         self.means, self.ratios, self.nulls, self.central = {}, {}, {}, {}
-        self.ranks, self.forecasts = defaultdict(list), []
+        self.ranks, self.forecasts, self.leasts = defaultdict(list), [], {}
         self._test = None
 
     def pytest_runtest_setup(self, item):
@@ -38,6 +38,7 @@ class Recording:
             after(
                 ratios, "_by_contrasts", lambda _, value, *rest: self.ratios.update({value: rest})
             )
+            after(heads, "least", self._keep_least)
             after(vocabulary, "excess_over_null", self._keep_null)
             after(central_rank, "leave_groups_out", self._keep_central)
             # A share is then measured even where there is no gain to share out.
@@ -49,6 +50,9 @@ class Recording:
 
     def _keep_mean(self, result, values, units):
         self.means[float(result[0])] = units.totals(values), units
+
+    def _keep_least(self, estimate, estimates, among):
+        self.leasts[estimate.value] = [each.value for each in estimates], among
 
     def _keep_null(self, estimate, _, null, n):
         self.nulls[estimate.value] = np.array(null), n

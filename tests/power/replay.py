@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from claims.margins import LD_MARGIN
 from claims.rules import absent
 from harness import Items, stats
 from harness.stats.estimate import student
@@ -64,16 +65,29 @@ class Replay:
 
     def _estimate(self, finding, truth):
         recording, value = self._recording, finding.estimate
+        if value in recording.leasts:
+            values, among = recording.leasts[value]
+            return stats.least([self._mean(each, truth) for each in values], among)
         if value in recording.means:
-            totals, units = recording.means[value]
-            drawn = self._drawn(units.count)
-            moved, sizes = (totals + (truth - value) * units.sizes)[drawn], units.sizes[drawn]
-            return student(*mean_and_spread(moved, sizes, units.by_template), units)
+            return self._mean(value, truth)
         if value in recording.ratios:
             *sides, units = recording.ratios[value]
-            top, bottom = (_centred(side / units.sizes)[self._drawn(units.count)] for side in sides)
-            whole, items = self._effect.whole, templates(units.count)
-            return stats.ratio(top + truth * whole, bottom + whole, items, margin=0.05)
+            top, bottom = self._moved_ratio(*(side / units.sizes for side in sides), truth)
+            drawn = self._drawn(units.count)
+            return stats.ratio(top[drawn], bottom[drawn], templates(len(drawn)), margin=LD_MARGIN)
+        return self._other(finding, truth)
+
+    def _mean(self, value, truth):
+        totals, units = self._recording.means[value]
+        drawn = self._drawn(units.count)
+        moved, sizes = (totals + (truth - value) * units.sizes)[drawn], units.sizes[drawn]
+        return student(*mean_and_spread(moved, sizes, units.by_template), units)
+
+    def _moved_ratio(self, top, bottom, truth):
+        return _centred(top) + truth * self._effect.whole, _centred(bottom) + self._effect.whole
+
+    def _other(self, finding, truth):
+        recording, value = self._recording, finding.estimate
         if value in recording.nulls:
             null, n = recording.nulls[value]
             return stats.excess_over_null(self._rng.choice(null) + truth, null, n)

@@ -13,7 +13,7 @@ from harness.reporting.result import JUDGED
 from harness.reporting.summary import grouped
 
 from .effects import EFFECTS
-from .errors import error_rows, forecast_rows, quantities, widening_rows
+from .errors import error_rows, forecast_rows, quantities
 from .recording import Recording
 from .replay import NoData, Replay
 from .verdicts import verdict_rows
@@ -67,11 +67,10 @@ if __name__ == "__main__":
     recording, results = recorded_run(sys.argv[1:])
     rows = [power_row(recording, *case) for case in cases(results)]
     show(rows, ["Claim", "Model", "Templates", "Right / wrong", "SUPPORTED", "REFUTED"])
-    on_gpt2 = [result for result in results if result.model.startswith("gpt2")]
+    on_gpt2 = [result for result in results if result.model in ("gpt2-small", "gpt2-medium")]
     headers = ["Verdicts of", "Resampled", "False SUPPORTED", "False REFUTED", "Over 5%"]
     show(verdict_rows(recording, on_gpt2), headers)
-    found = list(quantities(recording, on_gpt2))
-    headers = ["Quantities of", "Number", "Mean", "Worst", "Over 5%", "Without outliers"]
-    show(error_rows(found), [*headers, "Worst at the real thresholds", "Over 5% there"])
-    show(widening_rows(found), ["Intervals widened by", "Worst", "Over 5%", "Decided"])
+    headers = ["Quantities of", "Number", "Mean", "Worst", "Over 5%", "Worst at the thresholds"]
+    found = quantities(recording, results)
+    show(error_rows(found), [*headers, "Worst without sway", "Over 5% without"])
     show(forecast_rows(recording), ["Corrected on", "Rivals", "Mean", "Worst", "Over 5%"])

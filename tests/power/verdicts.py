@@ -5,14 +5,13 @@ from copy import replace
 
 import numpy as np
 
-from claims.margins import LD_MARGIN
-from harness import stats
 from harness.reporting.summary import grouped
 
-from .replay import NoData, Replay, templates
+from .errors import band
+from .replay import NoData, Replay
 
 # Only a verdict that errs in the first studies gets the rest.
-FIRST_STUDIES, STUDIES = 400, 2000
+FIRST_STUDIES, STUDIES = 600, 2000
 # So many copies of each template leave a thirtieth of the real standard error.
 COPIES = 1000
 SIZE_RULES = {"positive": "above", "negative": "below"}
@@ -27,15 +26,14 @@ class Resample(Replay):
     def _truth(self, name, default=None):
         return None
 
-    def _estimate(self, finding, truth):
-        value = finding.estimate
-        if value in self._recording.means:
-            return super()._estimate(finding, value)
-        if value not in self._recording.ratios:
-            raise NoData
-        *sides, units = self._recording.ratios[value]
-        top, bottom = ((side / units.sizes)[self._drawn(units.count)] for side in sides)
-        return stats.ratio(top, bottom, templates(len(top)), margin=LD_MARGIN)
+    def _mean(self, value, truth):
+        return super()._mean(value, value)
+
+    def _moved_ratio(self, top, bottom, truth):
+        return top, bottom
+
+    def _other(self, finding, truth):
+        raise NoData
 
     def _rank(self, finding, name):
         """Where no rival was measured, a gain that passes its margin counts as first."""
@@ -83,16 +81,10 @@ def false_verdicts(recording, result):
 
 
 def verdict_rows(recording, results):
-    for name, own in grouped(results, _band).items():
+    for name, own in sorted(grouped(results, lambda r: band(r, r.clusters)).items()):
         rates = []
         for result in own:
             with suppress(NoData):
                 rates.append(false_verdicts(recording, result))
         worst = [f"{side.max():.1f}" for side in np.transpose(rates)]
         yield [name, f"{len(rates)} of {len(own)}", *worst, (np.max(rates, axis=1) > 5).sum()]
-
-
-def _band(result):
-    if result.group == "headline":
-        return "Headline claims"
-    return f"Others, on {'over 40' if result.clusters > 40 else 'up to 40'} templates"

@@ -82,6 +82,13 @@ def _parts(world, probes, shifts):
     return {str(i): _mean(world, probes, shift).above(0) for i, shift in enumerate(shifts)}
 
 
+def least(world, probes):
+    """Thirteen leads. When true, all are on the edge; when false, only one is."""
+    shifts = np.r_[world.shift, np.full(12, world.shift if world.true else 1)]
+    leads = shifts[:, None] + world.noise(probes, 13)
+    return stats.least([stats.mean(lead, probes.items) for lead in leads]).above(0)
+
+
 def false_discovery(world, probes):
     """Three candidates among 16 effects, of which eight others are real."""
     candidates = [world.shift] * 3 if world.true else [world.shift, 1, 1]
@@ -163,6 +170,7 @@ STUDIES = [
     *(Study("size, jackknife", partial(nonlinear, stats.jackknife), n, 4000) for n in (24, 96)),
     *(Study("all of 4", all_of, n, 4000) for n in (40, 100)),
     Study("any of 4", any_of, 40, 4000),
+    *(Study("least of 13", least, n, 1000) for n in (24, 40)),
     Study("FDR, 3 of 16", false_discovery, 160, 1000),
     Study("rank 5% of 40, race", partial(rank, sets=40, top=0.05), 40, 2000),
     Study("rank 2% of 50, race", partial(rank, sets=50, top=0.02), 100, 1000),

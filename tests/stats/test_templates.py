@@ -39,11 +39,12 @@ def width(estimate):
     return estimate.interval[1] - estimate.interval[0]
 
 
-def test_equal_templates_give_the_t_interval_of_their_means():
-    expected = scipy.stats.ttest_1samp(SHARED[::8] + 0.3, 0)
+def test_equal_templates_give_the_t_interval_of_their_means_and_one_templates_sway():
+    means, sway = SHARED[::8] + 0.3, 1 / 29
+    low, high = scipy.stats.ttest_1samp(means, 0).confidence_interval()
     found = stats.mean(X + 0.3, ITEMS)
-    assert found.interval == approx(tuple(expected.confidence_interval()))
-    assert found.p_value(0) == approx(expected.pvalue)
+    assert found.interval == approx((low - sway, high + sway))
+    assert found.p_value(0) == approx(scipy.stats.ttest_1samp(means, sway).pvalue)
 
 
 def test_unequal_templates_give_the_jackknife_of_the_mean_over_items():
@@ -54,14 +55,16 @@ def test_unequal_templates_give_the_jackknife_of_the_mean_over_items():
     critical = scipy.stats.t.ppf(0.975, (sizes**2).sum() ** 2 / (sizes**4).sum() - 1)
     assert found.value == approx(values.mean())
     shorter_side = min(abs(end - found.value) for end in found.interval)
-    assert shorter_side == approx(critical * np.sqrt(29 / 30) * np.linalg.norm(moves))
+    error = np.sqrt(29 / 30) * np.linalg.norm(moves)
+    assert shorter_side == approx(critical * error + np.abs(moves).max())
 
 
-def test_only_the_side_of_a_long_tail_is_widened():
+def test_only_the_side_of_a_long_tail_is_widened_for_skew():
     values = np.random.default_rng(1).exponential(size=40)
     named, plain = stats.mean(values, Items(range(40), range(40))), stats.mean(values, range(40))
-    assert named.interval[0] == approx(plain.interval[0])
-    assert named.interval[1] > plain.interval[1] + 0.05
+    sway = (values.max() - values.mean()) / 39
+    assert named.interval[0] == approx(plain.interval[0] - sway)
+    assert named.interval[1] > plain.interval[1] + sway + 0.05
 
 
 @every_estimator

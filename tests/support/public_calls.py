@@ -170,6 +170,7 @@ VALID_CALLS = {
     "excess_over_null": call(stats.excess_over_null, value=1.0, null=ROWS, n=12),
     "item_means": call(stats.item_means, values=ROWS, items=ITEMS),
     "jackknife": call(stats.jackknife, statistic=_mean_of, items=ITEMS),
+    "least": call(stats.least, estimates=[ESTIMATE]),
     "mean": call(stats.mean, values=ROWS, items=ITEMS),
     "mean_difference": call(stats.mean_difference, a=ROWS, a_items=ITEMS, b=ROWS, b_items=ITEMS),
     "rank": call(
