@@ -9,9 +9,9 @@ import numpy as np
 from harness import Head, Intervention, Values, parse_heads
 from harness.stats import Estimate, Finding, Ranking, Verdict, all_of, item_means, least, mean, rank
 
-from .experiment import Experiment, Heads
+from .experiment import FAMILIES, Experiment, Heads
 from .margins import LD_MARGIN
-from .rules import is_beyond_doubt, nothing_to_judge
+from .rules import nothing_to_judge
 
 SUPPRESSORS = 3
 # The heads of GPT-2 Medium that the paper says lead on whole answers.
@@ -89,8 +89,8 @@ def each_above_the_rest(gains: Gains, leaders: Heads, among: int | None = None) 
 def above_the_rest_or_beaten(experiment: Experiment, leaders: Heads) -> tuple[Finding, Gains]:
     """`each_above_the_rest`, and the gains that it took.
 
-    The likeliest winners come first. Once one refutes beyond doubt, with the correction for all of
-    the comparisons, the unmeasured ones could not change the verdict.
+    The likeliest winners come first. Once one refutes with the correction for all comparisons in
+    all families, the unmeasured ones could not change the verdict.
     """
     others = [head for head in experiment.layer_0 if head not in leaders]
     if not experiment.full:
@@ -98,7 +98,7 @@ def above_the_rest_or_beaten(experiment: Experiment, leaders: Heads) -> tuple[Fi
         for count in range(1, len(others)):
             gains = gains_by_head(experiment, [*leaders, *others[:count]])
             so_far = each_above_the_rest(gains, leaders, among=len(others))
-            if so_far.verdict == Verdict.REFUTED and is_beyond_doubt(so_far):
+            if all_of(dict.fromkeys(FAMILIES, so_far)).verdict == Verdict.REFUTED:
                 return so_far.noting(f"that took {count} of the {len(others)} other heads"), gains
     gains = gains_by_head(experiment, [*leaders, *others])
     return each_above_the_rest(gains, leaders), gains

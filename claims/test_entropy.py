@@ -10,7 +10,7 @@ from harness import Intact, Values
 from harness.stats import Finding, all_of, mean
 
 from . import plots
-from .experiment import Experiment, Heads, also_on, on_facts_unless_full
+from .experiment import POOLED_ITEMS, Experiment, Heads, also_on, on_facts_unless_full
 from .heads import drawn_sets, rank_among
 from .margins import ENTROPY_MARGIN, ENTROPY_RANGE, NEGLIGIBLE_ENTROPY
 from .rules import nothing_to_judge
@@ -68,9 +68,8 @@ def test_the_heads_spread_probability_onto_hedges(pooled, suppressors, expect):
         why = "the lexicon's words are not single tokens here"
         return expect(nothing_to_judge(why, quantity.format(AS_FREQUENT), "nats"))
     groups = {"hedges": matched, AS_FREQUENT: chain(*matched.values()), "boosters": boosters}
-    changes = dict(
-        zip(groups, mass_changes(pooled.sample(), suppressors, *groups.values()), strict=True)
-    )
+    sample = pooled.sample(POOLED_ITEMS)
+    changes = dict(zip(groups, mass_changes(sample, suppressors, *groups.values()), strict=True))
     excess = {
         others: mean(changes["hedges"] - changes[others]).named(quantity.format(others))
         for others in (AS_FREQUENT, "boosters")

@@ -10,10 +10,10 @@ from harness.reporting.plots import Plot
 from harness.stats import Finding, Verdict, mean
 
 from . import plots
-from .experiment import Experiment, Heads, on_facts
+from .experiment import POOLED_ITEMS, Experiment, Heads, on_facts
 from .heads import gain_of_each
-from .margins import TWO_THIRDS
-from .rules import nothing_to_judge, share
+from .margins import LD_MARGIN, TWO_THIRDS
+from .rules import is_beyond_doubt, nothing_to_judge, share
 
 MEDIATING_LAYER, PUBLISHED = 11, 0.67
 # The curve over all layers only illustrates; --claims-full draws it from every item.
@@ -53,7 +53,9 @@ def contrasts(lost: Values, gain: Values) -> dict[str, Finding]:
 @pytest.mark.claim("mediation-67", section="6")
 def test_two_thirds_of_the_pooled_effect_pass_through_layer_11(pooled, suppressors, expect):
     """67% of the lead head's effect passes through layer 11."""
-    expect_mediation(pooled, suppressors, expect)
+    first_look = pooled.sample(POOLED_ITEMS)
+    has_nothing_to_share = gains_nothing_beyond_doubt(first_look, suppressors[0])
+    expect_mediation(first_look if has_nothing_to_share else pooled, suppressors, expect)
 
 
 @pytest.mark.headline
@@ -62,6 +64,11 @@ def test_two_thirds_of_the_pooled_effect_pass_through_layer_11(pooled, suppresso
 def test_two_thirds_of_the_effect_pass_through_layer_11(experiment, suppressors, expect):
     """67% of the lead head's effect passes through layer 11."""
     expect_mediation(experiment, suppressors, expect)
+
+
+def gains_nothing_beyond_doubt(experiment: Experiment, head: Head) -> bool:
+    gain = mean(gain_of_each(experiment, [head])[head]).above(LD_MARGIN)
+    return gain.verdict == Verdict.REFUTED and is_beyond_doubt(gain)
 
 
 def expect_mediation(experiment: Experiment, heads: Heads, expect: Expectation) -> None:

@@ -6,7 +6,7 @@ from operator import add
 import numpy as np
 import pytest
 
-from harness import Intervention, Site, Steer, Values
+from harness import Intact, Intervention, Site, Steer, Values
 from harness.stats import all_of, mean, rate, rate_change
 
 from . import plots
@@ -102,7 +102,7 @@ def test_ablation_repairs_errors(pooled, suppressors, expect):
 
 def logit_diffs(experiment: Experiment, heads: Heads) -> list[Values]:
     """Intact, and with the heads ablated."""
-    return [outcome.logit_diff for outcome in experiment.outcomes(heads)]
+    return [run.logit_diff for run in experiment.measure([Intact(), experiment.ablate(heads)])]
 
 
 def adding_the_constant(experiment: Experiment, heads: Heads) -> Intervention:

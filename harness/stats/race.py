@@ -16,7 +16,7 @@ FIRST_LOOK = 24
 # The fewest units on which a rival's forecast is corrected.
 _FIRST_LOOK_WITH_FORECAST = 5
 _FIRST_BLOCK = 16
-_HARDEST_BLOCK = 8
+_HARDEST_BLOCK = 4
 # Where the hardest rivals decide, this many others stand for the rest in the percentile.
 _PERCENTILE_SAMPLE = 24
 # Winners run on until a refutation would survive Holm's correction for this many parts.
