@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.reporting.summary import grouped
+from harness.stats.race import _looks
 from harness.stats.spread import corrected_mean_and_spread, mean_and_spread
 
 RESAMPLES = 10_000
@@ -91,14 +92,22 @@ def error_rows(found):
         ]
 
 
-def forecast_rows(recording):
-    """Rivals that met every template, judged as if only a few had corrected their forecast."""
-    rng, rates = np.random.default_rng(0), []
-    for leads, guesses in recording.forecasts:
-        drawn, sizes = rng.integers(len(leads), size=(RESAMPLES, len(leads))), np.ones(len(leads))
-        guessed, misses = (guesses - leads.mean())[drawn], (leads - guesses)[drawn]
-        looks = (corrected_mean_and_spread(guessed, misses[:, :n], sizes, True) for n in (5, None))
-        p = np.array([spread.p_value(lead) for lead, spread in looks])
-        rates.append(100 * np.maximum((p < 0.025).mean(axis=1), (p > 0.975).mean(axis=1)))
-    for name, own in zip(("5 templates", "All"), np.transpose(rates), strict=True):
+def in_a_race(leads, guesses, rng, first):
+    """The worse side's rate for one rival, over all looks from the `first` few templates on."""
+    drawn, sizes = rng.integers(len(leads), size=(RESAMPLES, len(leads))), np.ones(len(leads))
+    guessed, misses = (guesses - leads.mean())[drawn], (leads - guesses)[drawn]
+    errs = np.zeros((2, RESAMPLES), dtype=bool)
+    for _, end, share in _looks(len(leads), first):
+        lead, spread = corrected_mean_and_spread(guessed, misses[:, :end], sizes, True)
+        p = spread.p_value(lead)
+        errs |= np.array([p, 1 - p]) < 0.025 * share
+    return 100 * errs.mean(axis=1).max()
+
+
+def forecast_rows(recording, results):
+    """Rivals that met every template, judged as if a forecast had stood in, and as measured."""
+    rng = np.random.default_rng(0)
+    rivals = [pair for result in results for pair in recording.forecasts[result.test]]
+    for name, first in (("5 templates", 5), ("All", np.inf)):
+        own = np.array([in_a_race(*pair, rng, first) for pair in rivals])
         yield [name, len(own), f"{own.mean():.1f}", f"{own.max():.1f}", (own > 5).sum()]

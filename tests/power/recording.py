@@ -15,7 +15,7 @@ class Recording:
 
     def __init__(self):
         self.means, self.ratios, self.nulls, self.central = {}, {}, {}, {}
-        self.ranks, self.forecasts, self.leasts = defaultdict(list), [], {}
+        self.ranks, self.forecasts, self.leasts = defaultdict(list), defaultdict(list), {}
         self._test = None
 
     def pytest_runtest_setup(self, item):
@@ -79,7 +79,7 @@ class Recording:
                 pairs = zip(whole, options["forecast"](whole), strict=True)
                 for rival, guess in pairs:
                     leads = np.array([effect - cells[id(rival)], effect - guess])
-                    self.forecasts.append(item_means(leads, items, (2,)))
+                    self.forecasts[self._test].append(item_means(leads, items, (2,)))
             return ranking
 
         return listened

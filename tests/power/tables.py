@@ -73,4 +73,5 @@ if __name__ == "__main__":
     headers = ["Quantities of", "Number", "Mean", "Worst", "Over 5%", "Worst at the thresholds"]
     found = quantities(recording, results)
     show(error_rows(found), [*headers, "Worst without sway", "Over 5% without"])
-    show(forecast_rows(recording), ["Corrected on", "Rivals", "Mean", "Worst", "Over 5%"])
+    for some in (on_gpt2, results):
+        show(forecast_rows(recording, some), ["First look", "Rivals", "Mean", "Worst", "Over 5%"])
