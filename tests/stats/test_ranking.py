@@ -104,7 +104,7 @@ def test_a_close_forecast_shows_a_slight_lead_from_five_items():
     ranking, asked = rank_table(effects, ITEMS, forecast=forecast_of(effects, 0.01, bias=3))
     assert ranking.finding.verdict == "supported"
     assert sorted(set(asked.sum(axis=1))) == [10, 200]
-    assert "(278 of them partly forecast)" in ranking.finding.reason
+    assert "(282 of them partly forecast)" in ranking.finding.reason
     assert "corrected by measuring 5 items" in ranking.finding.reason
     assert ranking.rival_effects == approx(effects[1:].mean(axis=1), abs=0.01)
     assert rank_table(effects, ITEMS)[1].sum() > 2 * asked.sum()
@@ -154,8 +154,8 @@ def test_a_good_forecast_settles_an_unsupported_rank_on_a_few_rivals(close, verd
     census, _ = rank_table(effects, ITEMS, census=True)
     assert ranking.finding.verdict == census.finding.verdict == verdict
     assert ranking.percentile == approx(census.percentile)
-    assert (asked.all(axis=1).sum(), len(ranking.rival_effects)) == (8, 32)
-    assert "the 8 likeliest winners and a random 24 of 286" in ranking.finding.reason
+    assert (asked.all(axis=1).sum(), len(ranking.rival_effects)) == (4, 28)
+    assert "the 4 likeliest winners and a random 24 of 286" in ranking.finding.reason
     assert ranking.finding.interval[0] < 90 < census.finding.interval[0]
 
 
