@@ -76,8 +76,9 @@ def each_above_the_rest(gains: Gains, leaders: Heads, among: int | None = None) 
     quantity = "extra gain of each of the heads over the best other head"
     if not (others := [head for head in gains if head not in leaders]):
         return nothing_to_judge("there is no other head to compare with", quantity, "logits")
+    rest = "the best other head" + " measured" * bool(among)
     parts = {
-        f"{leader} over the best other head": least(
+        f"{leader} over {rest}": least(
             [extra_gain(gains[leader], over=gains[other]) for other in others], among
         ).positive(LD_MARGIN)
         for leader in leaders

@@ -16,7 +16,8 @@ def least(estimates: Sequence[Estimate], among: int | None = None) -> Estimate:
 
     Args:
         estimates: Those of the quantities, in one unit and before any rule is applied.
-        among: How many there are in all, if only the likeliest to be small were measured.
+        among: How many there are in all, if only the likeliest to be small were measured. The
+            interval's lower end is then about those alone.
     """
     _check(estimates, among)
     if undefined := [e for e in estimates if not (e.is_defined and e.interval)]:

@@ -135,6 +135,11 @@ def test_a_share_of_no_effect_is_not_applicable(in_the_papers_world, tmp_path):
         assert quantities(claim, results) == quantities(claim, in_the_papers_world)
     assert all(result.estimate is None for result in results)
 
+    def pooled_templates(some):
+        return {r.clusters for r in some if r.claim == "mediation-67" and not r.family}
+
+    assert (pooled_templates(results), pooled_templates(in_the_papers_world)) == ({100}, {416})
+
 
 def test_a_gain_on_a_task_that_no_model_does_is_inconclusive(tmp_path):
     results = run_staged(tmp_path, dict.fromkeys(GUARDED_BY_CHANCE, AT_CHANCE))

@@ -33,4 +33,5 @@ def test_a_sweep_stops_only_once_a_head_has_won(rivals_gain, verdict, heads):
     finding, gains = above_the_rest_or_beaten(experiment, list(TRIO))
     whole = each_above_the_rest(sweep_layer_0(experiment, list(TRIO)), list(TRIO))
     assert (finding.verdict, whole.verdict, len(gains)) == (verdict, verdict, heads)
+    assert all(name.endswith("measured") == (heads < 16) for name in finding.parts)
     assert finding.p_against >= whole.p_against * (1 - 1e-9)
