@@ -11,9 +11,9 @@ from harness.stats.combine import all_of, any_of, benjamini_hochberg
 from harness.stats.estimate import Estimate
 from harness.stats.finding import Finding, RefutedAs, Undecided, Verdict
 from harness.stats.items import item_means
-from harness.stats.least import least
 from harness.stats.leave_out import jackknife
 from harness.stats.means import mean, mean_difference
+from harness.stats.minimum import least
 from harness.stats.null import excess_over_null
 from harness.stats.ranking import Ranking, rank
 from harness.stats.rates import beats_chance, rate, rate_change
