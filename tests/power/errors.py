@@ -75,8 +75,12 @@ def quantities(recording, results):
         )
 
 
+def is_on_gpt2(result):
+    return result.model in ("gpt2-small", "gpt2-medium")
+
+
 def band(result, templates):
-    if result.model not in ("gpt2-small", "gpt2-medium"):
+    if not is_on_gpt2(result):
         return "Other models"
     if result.group == "headline":
         return "Headline claims"

@@ -6,17 +6,23 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from claims import heads, rules, vocabulary
-from harness.stats import central_rank, item_means, means, ratios
+from claims import calibration, heads, rules, vocabulary
+from harness.stats import central_rank, item_means, leave_out, means, rates, ratios
+from harness.stats.items import Units
+
+from . import others
 
 
 class Recording:
-    """Samples are filed under the estimate that they gave, and ranks under their test."""
+    """Samples are filed under the estimate that they gave, and ranks under their test.
+
+    The `calls` for estimates that are no means are filed under both.
+    """
 
     def __init__(self):
         self.means, self.ratios, self.nulls, self.central = {}, {}, {}, {}
         self.ranks, self.forecasts, self.leasts = defaultdict(list), defaultdict(list), {}
-        self._test = None
+        self.calls, self._test = defaultdict(dict), None
 
     def pytest_runtest_setup(self, item):
         self._test = item.nodeid
@@ -28,8 +34,8 @@ class Recording:
             def after(module, name, keep):
                 original = getattr(module, name)
 
-                def listened(*arguments):
-                    keep(result := original(*arguments), *arguments)
+                def listened(*arguments, **options):
+                    keep(result := original(*arguments, **options), *arguments, **options)
                     return result
 
                 patch.setattr(module, name, listened)
@@ -41,6 +47,11 @@ class Recording:
             after(heads, "least", self._keep_least)
             after(vocabulary, "excess_over_null", self._keep_null)
             after(central_rank, "leave_groups_out", self._keep_central)
+            after(rules, "bootstrap", self._keep_bootstrap)
+            after(calibration, "bootstrap", self._keep_bootstrap)
+            after(rates, "_score", self._keep_rate)
+            after(means, "_welch", self._keep_difference)
+            after(leave_out, "leave_groups_out", self._keep_jackknife)
             # A share is then measured even where there is no gain to share out.
             patch.setattr(rules, "LD_MARGIN", -1e9)
             # And no claim stops early, since its power is that of all its templates.
@@ -54,6 +65,22 @@ class Recording:
     def _keep_least(self, estimate, estimates, among):
         self.leasts[estimate.value] = [each.value for each in estimates], among
 
+    def _keep(self, value, call):
+        self.calls[self._test].setdefault(value, []).append(call)
+
+    def _keep_bootstrap(self, estimate, statistic, items, **options):
+        self._keep(estimate.value, others.Bootstrap(statistic, Units.of(items), **options))
+
+    def _keep_rate(self, estimate, changes, units, _, lowest):
+        if lowest < 0:
+            self._keep(estimate.value, others.RateChange(changes, units))
+
+    def _keep_difference(self, estimate, *groups):
+        self._keep(estimate.value, others.MeanDifference(*groups))
+
+    def _keep_jackknife(self, result, *_):
+        self._keep(float(result[0]), others.Jackknife(result[1]))
+
     def _keep_null(self, estimate, _, null, n):
         self.nulls[estimate.value] = np.array(null), n
 
@@ -61,6 +88,8 @@ class Recording:
         values, left_out = result
         deviations = (left_out.shape[1] - 1) * (left_out.mean(axis=1, keepdims=True) - left_out)
         self.central[float(values[0])] = values, deviations
+        for rival in left_out[1:][np.argsort(values[1:])[[0, -1]]]:
+            self._keep(float(values[0]), others.Jackknife(left_out[0] - rival))
 
     def _ranking(self, rank):
         def listened(effect, items, rivals, measure, **options):

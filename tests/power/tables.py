@@ -13,7 +13,8 @@ from harness.reporting.result import JUDGED
 from harness.reporting.summary import grouped
 
 from .effects import EFFECTS
-from .errors import error_rows, forecast_rows, quantities
+from .errors import error_rows, forecast_rows, is_on_gpt2, quantities
+from .others import other_rows
 from .recording import Recording
 from .replay import NoData, Replay
 from .verdicts import verdict_rows
@@ -67,11 +68,12 @@ if __name__ == "__main__":
     recording, results = recorded_run(sys.argv[1:])
     rows = [power_row(recording, *case) for case in cases(results)]
     show(rows, ["Claim", "Model", "Templates", "Right / wrong", "SUPPORTED", "REFUTED"])
-    on_gpt2 = [result for result in results if result.model in ("gpt2-small", "gpt2-medium")]
+    on_gpt2 = list(filter(is_on_gpt2, results))
     headers = ["Verdicts of", "Resampled", "False SUPPORTED", "False REFUTED", "Over 5%"]
     show(verdict_rows(recording, on_gpt2), headers)
     headers = ["Quantities of", "Number", "Mean", "Worst", "Over 5%", "Worst at the thresholds"]
     found = quantities(recording, results)
     show(error_rows(found), [*headers, "Worst without sway", "Over 5% without"])
+    show(other_rows(recording, results), ["Estimate", "On", "Number", "Mean", "Worst", "Over 5%"])
     for some in (on_gpt2, results):
         show(forecast_rows(recording, some), ["First look", "Rivals", "Mean", "Worst", "Over 5%"])

@@ -19,6 +19,7 @@ NORMAL = scipy.stats.norm.ppf((np.arange(100) + 0.5) / 100)
 
 def recorded(claim, judge):
     with Recording().listening() as recording:
+        recording.pytest_runtest_setup(SimpleNamespace(nodeid="test"))
         finding = judge()
     return recording, SimpleNamespace(**vars(finding), claim=claim, test="test")
 
