@@ -11,7 +11,7 @@ from harness.stats import Estimate, Finding, Ranking, Verdict, all_of, item_mean
 
 from .experiment import FAMILIES, Experiment, Heads
 from .margins import LD_MARGIN
-from .rules import nothing_to_judge
+from .rules import nothing_to_judge, of_two_groups, sampled, spearman, widened
 
 SUPPRESSORS = 3
 # The heads of GPT-2 Medium that the paper says lead on whole answers.
@@ -19,6 +19,9 @@ RECOVERY_HEADS = parse_heads("0:11,0:12,0:14")
 TAIL = 0.01
 # Enough to guess which heads to measure first.
 GLANCE_ITEMS = 4
+# Noise in the heads' gains pulls a correlation of their ranks toward 0, which a bootstrap does not
+# see. This keeps its errors on real templates under 5%: see docs/method.md.
+CORRELATION_WIDENING = 1.5
 
 Gains = Mapping[Head, Values]
 
@@ -103,6 +106,12 @@ def above_the_rest_or_beaten(experiment: Experiment, leaders: Heads) -> tuple[Fi
                 return so_far.noting(f"that took {count} of the {len(others)} other heads"), gains
     gains = gains_by_head(experiment, [*leaders, *others])
     return each_above_the_rest(gains, leaders), gains
+
+
+def rank_correlation(gains: Gains, other_gains: Gains) -> Estimate:
+    rho = of_two_groups(spearman, [*gains.values()], [*other_gains.values()])
+    rho = widened(rho, CORRELATION_WIDENING, within=(-1, 1))
+    return sampled(rho.named("Spearman's correlation between two families' rankings of the heads"))
 
 
 def disjoint_sets(experiment: Experiment, size: int, excluding: Heads) -> list[tuple[Head, ...]]:

@@ -128,6 +128,20 @@ def sized_like(estimate: Estimate, *groups: Values) -> Estimate:
     return replace(estimate, n=n, clusters=fewest.clusters, by_template=fewest.by_template)
 
 
+def widened(estimate: Estimate, factor: float, within: tuple[float, float]) -> Estimate:
+    """With errors so many times as large, and an interval that stays `within` what is possible."""
+    if (value := estimate.value) is None or not (estimate.interval and estimate.spreads):
+        return estimate
+    low, high = np.clip(value + factor * np.subtract(estimate.interval, value), *within).tolist()
+    below, above = (side._replace(error=factor * side.error) for side in estimate.spreads)
+    return replace(
+        estimate,
+        interval=(low, high),
+        p_value=lambda truth: estimate.p_value(value + (truth - value) / factor),
+        spreads=(below, above),
+    )
+
+
 def spearman(a: np.ndarray, b: np.ndarray) -> float:
     """Spearman's correlation; 0 where one side ranks nothing above anything else."""
     ranks = scipy.stats.rankdata([a, b], axis=1)

@@ -40,10 +40,9 @@ def test_early_trajectories_straighten(pooled, suppressors, expect):
 @pytest.mark.claim("activation-entropy-falls", section="5.1")
 def test_activation_entropy_falls(experiment, suppressors, expect):
     """Ablation lowers the entropy of layer 0's output, by each of four estimators."""
-    sample = experiment.sample(GEOMETRY_ITEMS)
     falls = {
-        estimator: of_first_set(changes, sample).negative(NEGLIGIBLE_ACTIVATION_ENTROPY)
-        for estimator, changes in entropy_changes(sample, [suppressors]).items()
+        estimator: of_first_set(changes, experiment).negative(NEGLIGIBLE_ACTIVATION_ENTROPY)
+        for estimator, changes in entropy_changes(experiment, [suppressors]).items()
     }
     expect(all_of(falls))
 

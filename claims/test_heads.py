@@ -7,7 +7,6 @@ import pytest
 
 from harness import Head, Values
 from harness.stats import (
-    Estimate,
     Verdict,
     all_of,
     benjamini_hochberg,
@@ -19,9 +18,9 @@ from harness.stats import (
 
 from . import plots
 from .experiment import Experiment, Heads, on_facts_unless_full
-from .heads import Gains, best_first, each_above_the_rest, gains_by_head, sweep_layer_0
+from .heads import best_first, each_above_the_rest, gains_by_head, rank_correlation, sweep_layer_0
 from .margins import LD_MARGIN, NEGLIGIBLE_HEAD_GAIN
-from .rules import average, is_beyond_doubt, nothing_to_judge, of_two_groups, sampled, spearman
+from .rules import average, is_beyond_doubt, nothing_to_judge, sampled
 from .words import zipf
 
 # Every deeper head is screened on a few items. These many go on to more, and then to the sweep.
@@ -116,11 +115,6 @@ def best_of_many(heads: Heads, sweep: Experiment, screen: Experiment) -> Head:
     semifinalists = best_first(screen, heads)[:SEMIFINALISTS]
     finalists = best_first(sweep.sample(SEMIFINAL_ITEMS, min_templates=1), semifinalists)
     return best_first(sweep, finalists[:FINALISTS])[0]
-
-
-def rank_correlation(gains: Gains, other_gains: Gains) -> Estimate:
-    rho = of_two_groups(spearman, [*gains.values()], [*other_gains.values()])
-    return sampled(rho.named("Spearman's correlation between two families' rankings of the heads"))
 
 
 def by_frequency_gap(values: Values, experiment: Experiment) -> tuple[Values, Values]:

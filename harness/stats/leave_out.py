@@ -44,10 +44,8 @@ def jackknife_spread(left_out: Floats, units: Units) -> Spread:
     sizes = np.bincount(_group_of_item(units))
     influences = left_out.mean(axis=-1, keepdims=True) - left_out
     spread = Spread.of(influences, sizes, units.by_template)
-    # A curved statistic's error varies with the estimate. Halved degrees of freedom allow for
-    # that, in place of the sway. Plain items keep the textbook interval.
-    df = max(1, spread.df / 2) if units.by_template else len(sizes) - 1
-    return spread._replace(df=df, sway=0.0)
+    # Plain items keep the textbook interval, whatever the sizes of their groups.
+    return spread if units.by_template else spread._replace(df=len(sizes) - 1)
 
 
 def _group_of_item(units: Units) -> Indices:

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claims.rules import spearman
+from claims.rules import spearman, widened
+from harness import Items
+from harness.stats import mean
 
 CLAIMS = Path(__file__).parents[2] / "claims"
 
@@ -29,3 +31,14 @@ def test_every_helper_beside_the_claims_has_annotations(file):
     """mypy cannot ask this of a file that also holds tests."""
     functions = (n for n in ast.walk(ast.parse(file.read_bytes())) if type(n) is ast.FunctionDef)
     assert [f.name for f in functions if not (f.returns or f.name.startswith("test_"))] == []
+
+
+def test_a_widened_estimate_is_that_of_values_spread_so_much_wider():
+    noise, items = np.random.default_rng(0).exponential(size=40), Items(range(40), range(40))
+    noise -= noise.mean()
+    narrow, expected = (mean(0.3 + factor * noise, items) for factor in (1, 1.5))
+    found = widened(narrow, 1.5, within=(-9, 9))
+    assert found.interval == pytest.approx(expected.interval)
+    assert found.p_value(0.9) == pytest.approx(expected.p_value(0.9))
+    assert found.above(0.5).needed == expected.above(0.5).needed
+    assert widened(narrow, 50, within=(-1, 1)).interval == pytest.approx((-1, 1))

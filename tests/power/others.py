@@ -36,6 +36,18 @@ class Bootstrap:
         return stats.bootstrap(lambda some: self._statistic(rows[some]), items, **options)
 
 
+class Correlation:
+    """A bootstrap that its claim widens."""
+
+    name = "bootstrap, widened"
+
+    def __init__(self, call, widen):
+        self._call, self._widen, self.truth = call, widen, call.truth
+
+    def again(self, rng):
+        return self._widen(self._call.again(rng))
+
+
 class RateChange:
     name = "rate_change"
 
@@ -99,4 +111,4 @@ def other_rows(recording, results):
     for (is_other, name), own in sorted(found.items()):
         errors = np.array([on_the_truth(call, rng) for _, call in own])
         rates = f"{errors.mean():.1f}", f"{errors.max():.1f}", (errors > 5).sum()
-        yield [f"`{name}`", "Others" if is_other else "GPT-2", len(errors), *rates]
+        yield [name, "Others" if is_other else "GPT-2", len(errors), *rates]

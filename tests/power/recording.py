@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -49,6 +50,7 @@ class Recording:
             after(central_rank, "leave_groups_out", self._keep_central)
             after(rules, "bootstrap", self._keep_bootstrap)
             after(calibration, "bootstrap", self._keep_bootstrap)
+            after(heads, "widened", self._keep_widening)
             after(rates, "_score", self._keep_rate)
             after(means, "_welch", self._keep_difference)
             after(leave_out, "leave_groups_out", self._keep_jackknife)
@@ -70,6 +72,12 @@ class Recording:
 
     def _keep_bootstrap(self, estimate, statistic, items, **options):
         self._keep(estimate.value, others.Bootstrap(statistic, Units.of(items), **options))
+
+    def _keep_widening(self, estimate, _, factor, within):
+        calls = self.calls[self._test][estimate.value]
+        calls[-1] = others.Correlation(
+            calls[-1], partial(rules.widened, factor=factor, within=within)
+        )
 
     def _keep_rate(self, estimate, changes, units, _, lowest):
         if lowest < 0:

@@ -57,4 +57,5 @@ def log_spread_ratio(world, probes):
 @pytest.mark.parametrize("named", [False, True])
 def test_false_verdicts_are_rare_but_not_unknown(named):
     study = Study("spreads", log_spread_ratio, 24, runs=600)
-    assert all(0.005 <= rate <= 0.05 for rate in errors(study, study.runs, named=named))
+    fewest = 0.002 if named else 0.005  # Templates get the allowance for sway.
+    assert all(fewest <= rate <= 0.05 for rate in errors(study, study.runs, named=named))
