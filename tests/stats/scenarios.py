@@ -167,7 +167,7 @@ STUDIES = [
     *(Study("size, change of rate", rate_change, n, 4000) for n in (40, 100)),
     *(Study("size, ratio", ratio, n, 4000) for n in (40, 100)),
     *(Study("size, bootstrap", partial(nonlinear, stats.bootstrap), n, 2000) for n in (40, 160)),
-    *(Study("size, jackknife", partial(nonlinear, stats.jackknife), n, 4000) for n in (24, 96)),
+    *(Study("size, jackknife", partial(nonlinear, stats.jackknife), n, 4000) for n in (40, 96)),
     *(Study("all of 4", all_of, n, 4000) for n in (40, 100)),
     Study("any of 4", any_of, 40, 4000),
     *(Study("least of 13", least, n, 1000) for n in (24, 40)),
