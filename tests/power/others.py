@@ -106,9 +106,8 @@ def judged_calls(recording, results):
 
 
 def other_rows(recording, results):
-    rng = np.random.default_rng(0)
     found = grouped(judged_calls(recording, results), lambda j: (not is_on_gpt2(j[0]), j[1].name))
     for (is_other, name), own in sorted(found.items()):
-        errors = np.array([on_the_truth(call, rng) for _, call in own])
+        errors = np.array([on_the_truth(call, np.random.default_rng(0)) for _, call in own])
         rates = f"{errors.mean():.1f}", f"{errors.max():.1f}", (errors > 5).sum()
         yield [name, "Others" if is_other else "GPT-2", len(errors), *rates]
