@@ -15,6 +15,8 @@ from harness.stats.spread import Spread, corrected_mean_and_spread, mean_and_spr
 FIRST_LOOK = 24
 # The fewest units on which a rival's forecast is corrected.
 _FIRST_LOOK_WITH_FORECAST = 5
+# Few units mislead most where effects are heavy-tailed, so early looks get little of the level.
+_EARLY_SHARE = 0.1
 _FIRST_BLOCK = 16
 _HARDEST_BLOCK = 4
 # Where the hardest rivals decide, this many others stand for the rest in the percentile.
@@ -26,7 +28,7 @@ _HOLM_PARTS = 16
 class Race:
     """Rivals, numbered from 0 in random order, are measured on growing subsets of units: looks.
 
-    The last look has half of the error level and the earlier ones share the rest. So each rival's
+    The early looks share a tenth of the error level and the last has the rest. So each rival's
     p-values hold however far it ran, and whatever the reason for stopping it.
     """
 
@@ -227,5 +229,5 @@ def _looks(n: int, first: int) -> list[tuple[int, int, float]]:
     while size * 1.5 <= n:
         ends.append(size)
         size *= 2
-    shares = [0.5 / len(ends) for _ in ends]
+    shares = [_EARLY_SHARE / len(ends) for _ in ends]
     return list(zip([0, *ends], [*ends, n], [*shares, 1 - sum(shares)], strict=True))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.reporting.summary import grouped
-from harness.stats.race import _looks
+from harness.stats.race import FIRST_LOOK, _looks
 from harness.stats.spread import corrected_mean_and_spread, mean_and_spread
 
 RESAMPLES = 10_000
@@ -96,12 +96,14 @@ def error_rows(found):
         ]
 
 
-def in_a_race(leads, guesses, rng, first):
-    """The worse side's rate for one rival, over all looks from the `first` few templates on."""
-    drawn, sizes = rng.integers(len(leads), size=(RESAMPLES, len(leads))), np.ones(len(leads))
+def in_a_race(leads, guesses, enough, rng):
+    """The worse side's rate for one rival, over all looks. `enough` templates correct a guess."""
+    count, sizes = len(leads), np.ones(len(leads))
+    guesses = guesses * (enough < count)
+    drawn = rng.integers(count, size=(RESAMPLES, count))
     guessed, misses = (guesses - leads.mean())[drawn], (leads - guesses)[drawn]
     errs = np.zeros((2, RESAMPLES), dtype=bool)
-    for _, end, share in _looks(len(leads), first):
+    for _, end, share in _looks(count, min(enough, FIRST_LOOK)):
         lead, spread = corrected_mean_and_spread(guessed, misses[:, :end], sizes, True)
         p = spread.p_value(lead)
         errs |= np.array([p, 1 - p]) < 0.025 * share
@@ -109,9 +111,12 @@ def in_a_race(leads, guesses, rng, first):
 
 
 def forecast_rows(recording, results):
-    """Rivals that met every template, judged as if a forecast had stood in, and as measured."""
-    rng = np.random.default_rng(0)
-    rivals = [pair for result in results for pair in recording.forecasts[result.test]]
-    for name, first in (("5 templates", 5), ("All", np.inf)):
-        own = np.array([in_a_race(*pair, rng, first) for pair in rivals])
-        yield [name, len(own), f"{own.mean():.1f}", f"{own.max():.1f}", (own > 5).sum()]
+    """Rivals that met every template, judged as their race judges the others, and as measured."""
+    for on_gpt2, own in grouped(results, is_on_gpt2).items():
+        rng = np.random.default_rng(0)
+        rivals = [rival for result in own for rival in recording.forecasts[result.test]]
+        rates = np.array(
+            [(in_a_race(*rival, rng), on_the_bound(rival[0], rng)) for rival in rivals]
+        )
+        cells = (cell for side in rates.T for cell in (f"{side.max():.1f}", (side > 5).sum()))
+        yield ["GPT-2" if on_gpt2 else "Others", len(rivals), *cells]

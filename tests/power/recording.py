@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from claims import calibration, heads, rules, vocabulary
-from harness.stats import central_rank, item_means, leave_out, means, rates, ratios
+from harness.stats import central_rank, item_means, leave_out, means, race, rates, ratios
 from harness.stats.items import Units
 
 from . import others
@@ -54,6 +54,7 @@ class Recording:
             after(rates, "_score", self._keep_rate)
             after(means, "_welch", self._keep_difference)
             after(leave_out, "leave_groups_out", self._keep_jackknife)
+            after(race.Race, "_units_that_correct", self._keep_first_look)
             # A share is then measured even where there is no gain to share out.
             patch.setattr(rules, "LD_MARGIN", -1e9)
             # And no claim stops early, since its power is that of all its templates.
@@ -89,6 +90,9 @@ class Recording:
     def _keep_jackknife(self, result, *_):
         self._keep(float(result[0]), others.Jackknife(result[1]))
 
+    def _keep_first_look(self, enough, *_):
+        self._first_look = enough
+
     def _keep_null(self, estimate, _, null, n):
         self.nulls[estimate.value] = np.array(null), n
 
@@ -116,7 +120,9 @@ class Recording:
                 pairs = zip(whole, options["forecast"](whole), strict=True)
                 for rival, guess in pairs:
                     leads = np.array([effect - cells[id(rival)], effect - guess])
-                    self.forecasts[self._test].append(item_means(leads, items, (2,)))
+                    self.forecasts[self._test].append(
+                        (*item_means(leads, items, (2,)), self._first_look)
+                    )
             return ranking
 
         return listened

@@ -75,5 +75,5 @@ if __name__ == "__main__":
     found = quantities(recording, results)
     show(error_rows(found), [*headers, "Worst without sway", "Over 5% without"])
     show(other_rows(recording, results), ["Estimate", "On", "Number", "Mean", "Worst", "Over 5%"])
-    for some in (on_gpt2, results):
-        show(forecast_rows(recording, some), ["First look", "Rivals", "Mean", "Worst", "Over 5%"])
+    headers = ["Rivals on", "Number", "Worst in a race", "Over 5%", "Worst as measured", "Over 5%"]
+    show(forecast_rows(recording, results), headers)
